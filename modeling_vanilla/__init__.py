@@ -1,0 +1,42 @@
+"""The original Transformer as a Hugging Face model. Importing this package registers the Auto classes."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM
+
+from .errors import UserError
+from .model.configuration_transformer import VanillaConfig
+from .model.modeling_transformer import VanillaForConditionalGeneration, VanillaModel
+
+if TYPE_CHECKING:
+    from .training.arguments import VanillaTrainingArguments
+    from .training.trainer import VanillaTrainer
+    from .translation.translator import Translator
+
+__all__ = [
+    "Translator",
+    "UserError",
+    "VanillaConfig",
+    "VanillaForConditionalGeneration",
+    "VanillaModel",
+    "VanillaTrainer",
+    "VanillaTrainingArguments",
+]
+
+AutoConfig.register(VanillaConfig.model_type, VanillaConfig)
+AutoModel.register(VanillaConfig, VanillaModel)
+AutoModelForSeq2SeqLM.register(VanillaConfig, VanillaForConditionalGeneration)
+
+# Imported on first use: Trainer and datasets take seconds to import, and translating needs neither.
+_LAZY = {
+    "Translator": ".translation.translator",
+    "VanillaTrainer": ".training.trainer",
+    "VanillaTrainingArguments": ".training.arguments",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_LAZY[name], __name__), name)

@@ -1,0 +1,1 @@
+"""From files and datasets to clean pairs, a tokenizer and packed batches."""

@@ -1,0 +1,1 @@
+"""The attention trace and its page."""

@@ -1,0 +1,1 @@
+"""Writing a model for Marian and CTranslate2."""

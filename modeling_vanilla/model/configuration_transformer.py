@@ -1,0 +1,115 @@
+"""The model's settings. The defaults are the base model of "Attention Is All You Need"."""
+
+from typing import Any, Self
+
+from transformers import PreTrainedConfig
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "tiny": {"encoder_layers": 4, "decoder_layers": 4, "d_model": 128, "d_ff": 256, "num_heads": 4},
+    "small": {"encoder_layers": 6, "decoder_layers": 6, "d_model": 256, "d_ff": 1024, "num_heads": 4},
+    "base": {},
+    "big": {"d_model": 1024, "d_ff": 4096, "num_heads": 16, "dropout": 0.3},
+}
+CHOICES = {
+    "positions": ("sinusoidal", "learned"),
+    "sinusoid_layout": ("interleaved", "marian", "tensor2tensor"),
+    "activation": ("relu", "gelu", "swish"),
+}
+SIZES = ("vocab_size", "d_model", "d_ff", "num_heads", "encoder_layers", "decoder_layers", "max_learned_positions")
+OPTIONAL_SIZES = ("d_k", "d_v", "source_vocab_size")
+RATES = ("dropout", "attention_dropout", "label_smoothing")
+SWITCHES = ("pre_norm", "attention_bias", "output_bias", "scale_embedding", "embedding_norm", "tie_word_embeddings")
+TOKEN_IDS = ("eos_token_id", "pad_token_id", "decoder_start_token_id")
+
+
+class VanillaConfig(PreTrainedConfig):
+    """Sizes and variants of the Transformer. `docs/model.md` describes each field."""
+
+    model_type = "vanilla"
+    keys_to_ignore_at_inference = ["past_key_values", "cache"]
+    attribute_map = {
+        "hidden_size": "d_model",
+        "num_attention_heads": "num_heads",
+        "num_hidden_layers": "encoder_layers",
+    }
+
+    # The columns of the paper's Table 3
+    vocab_size: int = 37000
+    encoder_layers: int = 6
+    decoder_layers: int = 6
+    d_model: int = 512
+    d_ff: int = 2048
+    num_heads: int = 8
+    d_k: int | None = None  # None: d_model / num_heads
+    d_v: int | None = None
+    dropout: float = 0.1
+    label_smoothing: float = 0.1
+    positions: str = "sinusoidal"
+    max_learned_positions: int = 1024  # sinusoids have no limit
+
+    # Departures from the paper, for experiments and for imported checkpoints
+    pre_norm: bool = False
+    activation: str = "relu"
+    attention_bias: bool = False
+    attention_dropout: float = 0.0
+    output_bias: bool = False
+    scale_embedding: bool = True
+    embedding_norm: bool = False
+    sinusoid_layout: str = "interleaved"
+    first_position: int = 0
+    layer_norm_eps: float = 1e-5
+    source_vocab_size: int | None = None  # None: the source shares the target's vocabulary and matrix
+    tie_word_embeddings: bool = True
+
+    source_lang: str | None = None
+    target_lang: str | None = None
+
+    # transformers pads beams wrongly when the pad id is 0.
+    eos_token_id: int = 0
+    pad_token_id: int = 1
+    bos_token_id: int | None = 2
+    decoder_start_token_id: int = 2
+    is_encoder_decoder: bool = True
+    use_cache: bool = True
+    format_version: int = 1
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        super().__post_init__(**kwargs)
+        self._refuse_impossible_values()
+        self.d_k = self.d_k or self.d_model // self.num_heads
+        self.d_v = self.d_v or self.d_model // self.num_heads
+
+    @classmethod
+    def from_preset(cls, name: str, **overrides: Any) -> Self:
+        """The config of `tiny`, `small`, `base` or `big`, with any field overridden."""
+        if name not in PRESETS:
+            raise ValueError(f"preset must be one of {', '.join(PRESETS)}, not {name!r}")
+        return cls(**{**PRESETS[name], **overrides})
+
+    def _refuse_impossible_values(self) -> None:
+        def require(field: str, holds: bool, expected: str) -> None:
+            if not holds:
+                raise ValueError(f"{field} must be {expected}, not {getattr(self, field)!r}")
+
+        for field in (*SIZES, *OPTIONAL_SIZES):
+            size = getattr(self, field)
+            if size is not None or field in SIZES:
+                require(field, type(size) is int and size > 0, "a positive whole number")
+        for field in RATES:
+            rate = getattr(self, field)
+            require(field, isinstance(rate, int | float) and 0 <= rate < 1, "at least 0 and below 1")
+        for field in SWITCHES:
+            require(field, isinstance(getattr(self, field), bool), "true or false")
+        for field, choices in CHOICES.items():
+            require(field, getattr(self, field) in choices, "one of " + ", ".join(choices))
+        for field in TOKEN_IDS:
+            token = getattr(self, field)
+            require(field, type(token) is int and 0 <= token < self.vocab_size, "an id below vocab_size")
+        require("layer_norm_eps", isinstance(self.layer_norm_eps, float) and self.layer_norm_eps > 0, "above 0")
+        require("first_position", type(self.first_position) is int and self.first_position >= 0, "0 or more")
+        require("format_version", self.format_version == 1, "1 (a higher one needs a newer modeling-vanilla)")
+        if self.d_k is None or self.d_v is None:
+            expected = f"a divisor of d_model ({self.d_model}), unless d_k and d_v are given"
+            require("num_heads", self.d_model % self.num_heads == 0, expected)
+        if self.positions == "sinusoidal":
+            require("d_model", self.d_model % 2 == 0, "even, to hold pairs of sines and cosines")

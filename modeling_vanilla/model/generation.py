@@ -1,0 +1,7 @@
+"""`generate()`."""
+
+from transformers import GenerationMixin
+
+
+class VanillaGenerationMixin(GenerationMixin):
+    pass

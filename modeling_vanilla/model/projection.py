@@ -1,0 +1,22 @@
+"""Several projections of one input, as one matrix product where that is safe and faster."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+
+def is_plain(module: nn.Module, kind: type[nn.Module] = nn.Linear) -> bool:
+    """False once a user has wrapped, hooked or replaced the module: a fast path must then call it."""
+    hooks = module._forward_hooks or module._forward_pre_hooks or module._backward_hooks or module._backward_pre_hooks
+    return type(module) is kind and not hooks and "forward" not in vars(module)
+
+
+def project(x: Tensor, *layers: nn.Linear) -> Sequence[Tensor]:
+    """Equals `[layer(x) for layer in layers]`."""
+    # Joining copies the weights, which only a training batch is large enough to repay.
+    if not (layers[0].training and all(is_plain(layer) for layer in layers)):
+        return [layer(x) for layer in layers]
+    weight = torch.cat([layer.weight for layer in layers])
+    bias = None if layers[0].bias is None else torch.cat([layer.bias for layer in layers])
+    return nn.functional.linear(x, weight, bias).split([layer.out_features for layer in layers], dim=-1)

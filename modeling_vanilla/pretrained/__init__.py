@@ -1,0 +1,1 @@
+"""Loading: our own folders, and Marian, FSMT and BART checkpoints."""

@@ -1,0 +1,1 @@
+"""The trainer, and the run that takes a corpus to a model folder."""
