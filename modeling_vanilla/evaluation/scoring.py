@@ -1,0 +1,73 @@
+"""BLEU and chrF, through sacreBLEU."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sacrebleu.metrics import BLEU, CHRF
+
+from ..errors import UserError
+
+# sacreBLEU's own choices, under the codes of ISO 639-1 and 639-3. Splitting these languages at spaces misleads.
+TOKENIZER_OF_LANGUAGE = {
+    **dict.fromkeys(("zh", "zho", "cmn", "yue"), "zh"),
+    **dict.fromkeys(("ja", "jpn"), "ja-mecab"),
+    **dict.fromkeys(("ko", "kor"), "ko-mecab"),
+}
+EXTRA_OF_TOKENIZER = {"ja-mecab": "japanese", "ko-mecab": "korean"}
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Corpus scores from 0 to 100. Two scores can be compared only if their signatures are the same."""
+
+    bleu: float
+    chrf: float
+    signature: str
+    chrf_signature: str
+
+
+def bleu_metric(target_lang: str | None, tokenize: str | None = None) -> BLEU:
+    """BLEU with the tokenizer of `target_lang`, or with `tokenize`. Call it early to learn that one is missing."""
+    language = re.split("[-_]", target_lang or "")[0].lower()
+    tokenize = tokenize or TOKENIZER_OF_LANGUAGE.get(language, BLEU.TOKENIZER_DEFAULT)
+    if tokenize not in BLEU.TOKENIZERS:
+        raise UserError(f"BLEU has no tokenizer {tokenize!r}. Choose one of {', '.join(BLEU.TOKENIZERS)}.")
+    try:
+        return BLEU(tokenize=tokenize, force=tokenize == "none")
+    except (RuntimeError, ImportError) as error:
+        extra = EXTRA_OF_TOKENIZER.get(tokenize, "import")
+        raise UserError(
+            f"BLEU's {tokenize} tokenizer is not installed. Run: pip install 'modeling-vanilla[{extra}]'"
+        ) from error
+
+
+def require_aligned(texts: Sequence[str], references: Sequence[Sequence[str]]) -> None:
+    """sacreBLEU would score as many lines as the shortest list has, and say nothing."""
+    shape = "references must be a list of reference sets, each with one text for every sentence"
+    if isinstance(texts, str) or len(texts) == 0:
+        raise UserError("There is nothing to score: give a list of one or more sentences.")
+    if len(references) == 0 or any(isinstance(reference_set, str) for reference_set in references):
+        raise UserError(f"{shape}. For a single set, write [references].")
+    for number, reference_set in enumerate(references, 1):
+        if len(reference_set) != len(texts):
+            raise UserError(f"{shape}, but set {number} has {len(reference_set):,} for {len(texts):,} sentences.")
+
+
+def score(
+    hypotheses: Sequence[str],
+    references: Sequence[Sequence[str]],
+    target_lang: str | None = None,
+    *,
+    tokenize: str | None = None,
+) -> Scores:
+    """Scores translations against reference sets: `references[k][i]` is the k-th reference of sentence i."""
+    require_aligned(hypotheses, references)
+    hypotheses, references = list(hypotheses), [list(reference_set) for reference_set in references]
+    bleu, chrf = bleu_metric(target_lang, tokenize), CHRF()
+    return Scores(
+        bleu=bleu.corpus_score(hypotheses, references).score,
+        chrf=chrf.corpus_score(hypotheses, references).score,
+        signature=str(bleu.get_signature()),
+        chrf_signature=str(chrf.get_signature()),
+    )
