@@ -1,0 +1,97 @@
+"""The README of a trained model: metadata for the Hub, how to use the model, how it was trained, and its limits."""
+
+import re
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+import yaml
+from huggingface_hub import EvalResult, ModelCardData
+
+from .hub import is_hub_id
+
+if TYPE_CHECKING:
+    from ..evaluation.scoring import Scores
+
+SHAPE = ("encoder_layers", "decoder_layers", "d_model", "d_ff", "num_heads", "vocab_size", "dropout", "label_smoothing")
+
+
+@dataclass(frozen=True)
+class CardFacts:
+    """What a model does not know about itself. The card leaves out whatever is None."""
+
+    repo_id: str | None = None
+    train_pairs: int | None = None
+    valid_pairs: int | None = None
+    dataset: str | None = None  # a Hub id; a path is left out
+    recipe: dict[str, Any] | None = None  # plain settings, shown as they are
+    scores: "Scores | None" = None  # on the validation pairs
+    base_model: str | None = None  # a Hub id; a path is left out
+    license: str | None = None  # as the Hub spells it, such as cc-by-4.0
+
+
+def write_card(folder: str | Path, model: Any, facts: CardFacts) -> None:
+    """Writes `README.md` into the model's folder."""
+    config = model.config
+    languages = [code for code in (config.source_lang, config.target_lang) if code]
+    name = f"{languages[0]} to {languages[1]} translation model" if len(languages) == 2 else "Translation model"
+    dataset, base_model = (text if text and is_hub_id(text) else None for text in (facts.dataset, facts.base_model))
+    metadata = ModelCardData(
+        language=hub_languages(languages) or None,
+        license=facts.license and facts.license.lower(),
+        library_name="transformers",
+        pipeline_tag="translation",
+        tags=["translation", "modeling-vanilla"],
+        datasets=[dataset] if dataset else None,
+        base_model=base_model,
+        model_name=facts.repo_id or name,
+        eval_results=eval_results(facts.scores, dataset) if facts.scores else None,
+    )
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__), trim_blocks=True, keep_trailing_newline=True
+    )
+    templates.filters.update(text=as_text, block=as_block, python=ascii)
+    card = templates.get_template("card.md.jinja").render(
+        metadata=metadata.to_yaml(),
+        name=name,
+        facts=facts,
+        dataset=dataset,
+        base_model=base_model,
+        parameters=sum(parameter.numel() for parameter in model.parameters()),
+        shape={field: getattr(config, field) for field in SHAPE},
+        is_adapter=hasattr(model, "peft_config"),
+    )
+    (Path(folder) / "README.md").write_text(card, encoding="utf-8")
+
+
+def hub_languages(codes: list[str]) -> list[str]:
+    """The Hub accepts only ISO 639 codes, so `pt-BR` becomes `pt` and a made-up name is left out."""
+    languages = (re.split("[-_]", code)[0].lower() for code in codes)
+    return list(dict.fromkeys(language for language in languages if re.fullmatch("[a-z]{2,3}", language)))
+
+
+def eval_results(scores: "Scores", dataset: str | None) -> list[EvalResult]:
+    def result(name: str, value: float, signature: str | None) -> EvalResult:
+        return EvalResult(
+            task_type="translation",
+            dataset_type=dataset or "custom",
+            dataset_name=f"{dataset or 'Own data'} (validation pairs)",
+            metric_type=name.lower(),
+            metric_name=name,
+            metric_value=round(float(value), 2),
+            metric_args={"signature": signature} if signature else None,
+        )
+
+    return [result("BLEU", scores.bleu, scores.signature), result("chrF", scores.chrf, None)]
+
+
+def as_text(text: str) -> str:
+    """One line, in which nothing is read as Markdown or HTML."""
+    return re.sub(r"[\\`*_\[\]<>|&#!$~:@]", r"\\\g<0>", " ".join(text.split()))
+
+
+def as_block(settings: dict[str, Any]) -> str:
+    """An indented code block, which unlike a fenced one cannot be ended by what it holds."""
+    return textwrap.indent(yaml.safe_dump(settings, allow_unicode=True, sort_keys=False, width=200), "    ").rstrip()
