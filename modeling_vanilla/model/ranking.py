@@ -1,0 +1,28 @@
+"""The best few of many scores, without sorting them all."""
+
+import torch
+from torch import Tensor
+
+BLOCK = 32
+
+
+def best_continuations(beam_log_p: Tensor, token_log_p: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Equals `(beam_log_p[..., None] + token_log_p).flatten(1).topk(count)`.
+
+    The best `count` lie in the `count` blocks of tokens with the highest maxima, and a maximum is cheap to find.
+    """
+    sentences, beams, vocab = token_log_p.shape
+    blocks = vocab // BLOCK
+    if blocks <= max(BLOCK, 2 * count):
+        return (beam_log_p[..., None] + token_log_p).flatten(1).topk(min(count, beams * vocab))
+    # Block b holds the tokens b, b + blocks, b + 2 blocks, ..., which lets the maxima be taken side by side.
+    maxima = token_log_p[..., : BLOCK * blocks].unflatten(2, (BLOCK, blocks)).amax(2)
+    if left_over := vocab % blocks:
+        maxima[..., :left_over].clamp_(min=token_log_p[..., -left_over:])
+    best = (maxima + beam_log_p[..., None]).flatten(1).topk(count, sorted=False).indices[..., None]
+    beam = best // blocks
+    token = best % blocks + torch.arange(0, vocab, blocks, device=best.device)  # (sentences, count, tokens a block)
+    choices = (beam * vocab + token.clamp(max=vocab - 1)).flatten(1)
+    totals = token_log_p.flatten(1).gather(1, choices).view_as(token) + beam_log_p.gather(1, beam[..., 0])[..., None]
+    totals, places = totals.masked_fill_(token >= vocab, -torch.inf).flatten(1).topk(count)
+    return totals, choices.gather(1, places)

@@ -1,0 +1,91 @@
+"""Two ways to ask the model for the next token's logits. Both run its own layers, and the search takes either."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from .cache import CACHE_FIELD, BeamCache, Rows
+from .masks import combined_mask
+
+
+def of_beams(tensor: Tensor, beams: Tensor) -> Tensor:
+    """The rows (sentences, chosen, n) that `beams` (sentences, chosen) picks from `tensor` (sentences, beams, n)."""
+    return tensor.gather(1, beams[..., None].expand(-1, -1, tensor.shape[2]))
+
+
+class SharedCacheStepper:
+    """The fast way: each sentence is one row, and its beams are that row's queries."""
+
+    def __init__(self, model: Any, prefix: Tensor, memory: Tensor, source_mask: Tensor | None, beams: int) -> None:
+        self.decoder, self.lm_head, self.beams = model.model.decoder, model.lm_head, beams
+        self.memory, self.source_mask = memory, combined_mask(memory, memory.shape[1], source_mask, None, None)
+        self.shared = prefix.shape[1] - 1  # all beams share the slots of the prefix, up to its last token
+        self.cache = BeamCache(model.config.decoder_layers, self.shared)
+        self.mask = memory.new_zeros(len(prefix), beams, self.shared)  # 0 at a beam's ancestors, else minus infinity
+        self.position = prefix.new_full((1,), self.shared)
+        self.cache.slots = torch.arange(self.shared, device=prefix.device)
+        if self.shared:
+            self.cache.window = self.shared
+            self.decoder(prefix[:, :-1], memory, encoder_attention_mask=self.source_mask, cache=self.cache)
+        self.cache.slots = torch.arange(beams, device=prefix.device) + self.shared
+
+    def next_logits(self, tokens: Tensor) -> Tensor:
+        """(sentences, beams) -> (sentences, beams, vocabulary)."""
+        cache = self.cache
+        cache.window += self.beams
+        self.mask.scatter_(2, cache.slots[:, None].expand(len(tokens), -1, -1), 0.0)  # a beam sees its newest key
+        hidden = self.decoder(
+            tokens,
+            self.memory,
+            attention_mask=self.mask[:, None, :, : cache.window],
+            encoder_attention_mask=self.source_mask,
+            position_ids=self.position,
+            cache=cache,
+            return_dict=True,
+        ).last_hidden_state
+        return self.lm_head(hidden)
+
+    def follow(self, parents: Tensor) -> None:
+        """Each new beam inherits its parent's ancestors."""
+        self.mask.copy_(of_beams(self.mask, parents))
+        self.position += 1
+        self.cache.slots += self.beams
+
+    def grow(self, steps: int) -> None:
+        self.cache.grow(self.shared + steps * self.beams)
+        self.mask = nn.functional.pad(self.mask, (0, self.cache.capacity - self.mask.shape[2]), value=-torch.inf)
+
+    def keep(self, rows: Rows) -> None:
+        self.cache.keep(rows)
+        self.mask = rows.select(self.mask)
+        self.memory = self.memory[: rows.count]  # only its shape is still read
+        if self.source_mask is not None:
+            self.source_mask = rows.select(self.source_mask)
+
+
+class ForwardStepper:
+    """The general way: `forward()` on one row for each beam, with any cache of transformers' or with none."""
+
+    def __init__(self, model: Any, prefixes: Tensor, inputs: dict[str, Any]) -> None:
+        self.model, self.sequences, self.inputs = model, prefixes[:, :-1], inputs
+        self.outputs: list[dict[str, Any]] = []  # each step's attention weights and hidden states, where asked for
+
+    def next_logits(self, tokens: Tensor) -> Tensor:
+        self.sequences = torch.cat([self.sequences, tokens.view(-1, 1)], dim=1)
+        unseen = 1 if self.outputs and self.inputs["use_cache"] else None
+        inputs = self.model.prepare_inputs_for_generation(self.sequences, next_sequence_length=unseen, **self.inputs)
+        outputs = self.model(**inputs, return_dict=True)
+        self.inputs = self.model._update_model_kwargs_for_generation(outputs, self.inputs, is_encoder_decoder=True)
+        self.outputs.append({name: value for name, value in outputs.items() if name.startswith(("decoder", "cross"))})
+        return outputs.logits[:, -1].to(tokens.device, copy=True).unflatten(0, tokens.shape)
+
+    def follow(self, parents: Tensor) -> None:
+        sentences, beams = parents.shape
+        rows = (parents + beams * torch.arange(sentences, device=parents.device)[:, None]).flatten()
+        self.sequences = self.sequences[rows]
+        if self.inputs.get(CACHE_FIELD) is not None:
+            self.inputs[CACHE_FIELD].reorder_cache(rows)
+
+    def grow(self, steps: int) -> None:
+        """transformers' caches make their own room."""

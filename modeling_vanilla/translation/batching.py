@@ -1,0 +1,71 @@
+"""Searching many sentences: sorted by length, in batches counted in tokens, and returned in the order given."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+
+BATCH_TOKENS = {"cpu": 2048, "cuda": 32768}  # source tokens, padding included
+
+
+class Hypothesis(NamedTuple):
+    ids: list[int]  # without the start token and </s>
+    score: float  # the log-probability, divided by the length penalty
+    hit_limit: bool  # it was cut off before </s>
+
+
+def search(
+    model: Any,
+    sources: Sequence[list[int]],
+    *,
+    precision: str | None = "auto",
+    n_best: int = 1,
+    batch_tokens: int | None = None,
+    **generate_options: Any,
+) -> list[list[Hypothesis]]:
+    """The `n_best` hypotheses of each source, best first. A batch that runs out of memory is halved."""
+    batch_tokens = batch_tokens or BATCH_TOKENS.get(model.device.type, BATCH_TOKENS["cpu"])
+    options = {"precision": precision, "num_return_sequences": n_best, **generate_options}
+    order = sorted(range(len(sources)), key=lambda index: -len(sources[index]))
+    results: list[list[Hypothesis]] = [[] for _ in sources]
+    done = 0
+    while done < len(order):
+        longest = max(1, len(sources[order[done]]))
+        batch = order[done : done + max(1, batch_tokens // longest)]
+        try:
+            found = search_batch(model, [sources[index] for index in batch], options)
+        except torch.OutOfMemoryError:
+            if len(batch) == 1:
+                raise
+            batch_tokens = len(batch) // 2 * longest
+            continue
+        for index, hypotheses in zip(batch, found, strict=True):
+            results[index] = hypotheses
+        done += len(batch)
+    return results
+
+
+def search_batch(model: Any, sources: list[list[int]], options: dict[str, Any]) -> list[list[Hypothesis]]:
+    width, pad = len(sources[0]), model.config.pad_token_id
+    input_ids = torch.tensor([[*ids, *[pad] * (width - len(ids))] for ids in sources])
+    mask = torch.arange(width) < torch.tensor([len(ids) for ids in sources])[:, None]
+    output = model.generate(
+        input_ids=input_ids.to(model.device),
+        attention_mask=mask.to(model.device, torch.long),
+        return_dict_in_generate=True,
+        **options,
+    )
+    sequences = output.sequences[:, 1:].tolist()
+    scores = output["sequences_scores"].tolist() if "sequences_scores" in output else [torch.nan] * len(sequences)
+    eos, n_best = model.config.eos_token_id, len(sequences) // len(sources)
+    found = [as_hypothesis(ids, score, eos, pad) for ids, score in zip(sequences, scores, strict=True)]
+    groups = (found[start : start + n_best] for start in range(0, len(found), n_best))
+    return [[best, *(other for other in others if other.score != -torch.inf)] for best, *others in groups]
+
+
+def as_hypothesis(ids: list[int], score: float, eos: int, pad: int) -> Hypothesis:
+    if eos in ids:
+        return Hypothesis(ids[: ids.index(eos)], score, hit_limit=False)
+    while ids and ids[-1] == pad:
+        ids.pop()
+    return Hypothesis(ids, score, hit_limit=True)
