@@ -4,6 +4,8 @@ from typing import Any, Self
 
 from transformers import PreTrainedConfig
 
+from .remote_code import AUTO_MAP, SavesItsCode
+
 PRESETS: dict[str, dict[str, Any]] = {
     "tiny": {"encoder_layers": 4, "decoder_layers": 4, "d_model": 128, "d_ff": 256, "num_heads": 4},
     "small": {"encoder_layers": 6, "decoder_layers": 6, "d_model": 256, "d_ff": 1024, "num_heads": 4},
@@ -22,7 +24,7 @@ SWITCHES = ("pre_norm", "attention_bias", "output_bias", "scale_embedding", "emb
 TOKEN_IDS = ("eos_token_id", "pad_token_id", "decoder_start_token_id")
 
 
-class VanillaConfig(PreTrainedConfig):
+class VanillaConfig(SavesItsCode, PreTrainedConfig):
     """Sizes and variants of the Transformer. `docs/model.md` describes each field."""
 
     model_type = "vanilla"
@@ -85,6 +87,10 @@ class VanillaConfig(PreTrainedConfig):
         if name not in PRESETS:
             raise ValueError(f"preset must be one of {', '.join(PRESETS)}, not {name!r}")
         return cls(**{**PRESETS[name], **overrides})
+
+    def save_pretrained(self, *args: Any, **kwargs: Any) -> None:
+        self.auto_map: dict[str, str] = {**AUTO_MAP, **getattr(self, "auto_map", {})}
+        super().save_pretrained(*args, **kwargs)
 
     def _refuse_impossible_values(self) -> None:
         def require(field: str, holds: bool, expected: str) -> None:

@@ -10,8 +10,6 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers import PreTrainedModel
-from transformers import initialization as init
 from transformers.modeling_layers import GradientCheckpointingLayer
 from transformers.modeling_outputs import (
     BaseModelOutput,
@@ -28,6 +26,7 @@ from .dropout import Dropout
 from .generation import VanillaGenerationMixin
 from .loss import IGNORED, chunked_loss, smoothed_loss
 from .masks import combined_mask, segment_positions
+from .pretrained_model import VanillaPreTrainedModel, VocabularyMixin, require_learned
 from .projection import project
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
@@ -60,8 +59,6 @@ class MultiHeadAttention(nn.Module):
         self.k_proj = nn.Linear(config.d_model, config.num_heads * config.d_k, bias=config.attention_bias)
         self.v_proj = nn.Linear(config.d_model, config.num_heads * config.d_v, bias=config.attention_bias)
         self.out_proj = nn.Linear(config.num_heads * config.d_v, config.d_model, bias=config.attention_bias)
-        for projection in (self.q_proj, self.k_proj, self.v_proj):
-            vars(projection)["initial_gain"] = 0.5**0.5  # the authors' code draws the three as one Glorot matrix
 
     def heads(self, x: Tensor, *projections: nn.Linear) -> list[Tensor]:
         """(batch, length, d_model) -> one (batch, heads, length, d_k or d_v) for each projection."""
@@ -166,29 +163,6 @@ def sinusoids(positions: Tensor, d_model: int, layout: str = "interleaved") -> T
     return torch.cat([angles.sin(), angles.cos()], dim=-1)  # the authors' code, Marian and fairseq
 
 
-class VanillaPreTrainedModel(PreTrainedModel):
-    """What transformers needs to know, and the initial weights."""
-
-    config: VanillaConfig
-    base_model_prefix = "model"
-    supports_gradient_checkpointing = True
-    _no_split_modules = ["EncoderLayer", "DecoderLayer"]
-    _skip_keys_device_placement = ["past_key_values", "cache", "maps"]
-    _supports_sdpa = True
-    _can_compile_fullgraph = True
-
-    def _init_weights(self, module: nn.Module) -> None:
-        """The paper is silent. This follows the authors' code."""
-        if isinstance(module, nn.Linear):
-            init.xavier_uniform_(module.weight, gain=getattr(module, "initial_gain", 1.0))
-        elif isinstance(module, nn.Embedding):
-            init.normal_(module.weight, std=self.config.d_model**-0.5)
-        elif isinstance(module, nn.LayerNorm):
-            init.ones_(module.weight)
-        if isinstance(module, nn.Linear | nn.LayerNorm) and module.bias is not None:
-            init.zeros_(module.bias)
-
-
 class Stack(VanillaPreTrainedModel):
     """Section 3.1: N identical layers on top of the embeddings."""
 
@@ -209,19 +183,20 @@ class Stack(VanillaPreTrainedModel):
     def embed(self, ids: Tensor | None, embeddings: Tensor | None) -> Tensor:
         """Section 3.4: the embeddings are multiplied by √d_model. As in Marian, so are a caller's own."""
         if (ids is None) == (embeddings is None):
-            raise ValueError("give either token ids or their embeddings, and not both")
+            raise ValueError(f"{type(self).__name__} needs either token ids or their embeddings, and not both")
         x = self.embed_tokens(ids) if embeddings is None else embeddings
         return x * math.sqrt(self.config.d_model) if self.config.scale_embedding else x
 
     def add_positions(self, x: Tensor, positions: Tensor, segments: Tensor | None) -> Tensor:
         """Sections 3.5 and 5.4: Dropout(embedding + positional encoding)."""
-        config, positions = self.config, positions + self.config.first_position
+        config = self.config
         if config.positions == "learned":
-            encodings = self.embed_positions(positions)
+            positions = positions if segments is None else segment_positions(segments) * (segments != 0)
+            encodings = self.embed_positions(require_learned(positions + config.first_position, config))
         else:
-            encodings = sinusoids(positions, config.d_model, config.sinusoid_layout).to(x.dtype)
-        if segments is not None:
-            encodings = nn.functional.embedding(segment_positions(segments), encodings)
+            encodings = sinusoids(positions + config.first_position, config.d_model, config.sinusoid_layout).to(x.dtype)
+            if segments is not None:
+                encodings = nn.functional.embedding(segment_positions(segments), encodings)
         return self.dropout(self.layernorm_embedding(x + encodings))
 
     def run_layers(self, x: Tensor, *inputs: Any, options: dict[str, Any]) -> tuple[Tensor, Any, Any]:
@@ -234,9 +209,6 @@ class Stack(VanillaPreTrainedModel):
             x = layer(x, *inputs, maps=maps)
         x = self.layer_norm(x)
         return x, states and (*states, x), maps and tuple(maps)
-
-    def asked_for(self, name: str, options: dict[str, Any]) -> bool:
-        return getattr(self.config, name) if options.get(name) is None else options[name]
 
 
 class VanillaEncoder(Stack):
@@ -294,7 +266,7 @@ class VanillaDecoder(Stack):
         )
 
 
-class VanillaModel(VanillaPreTrainedModel):
+class VanillaModel(VanillaPreTrainedModel, VocabularyMixin):
     """Section 3: the encoder and the decoder, without the output layer."""
 
     def __init__(self, config: VanillaConfig) -> None:
@@ -305,16 +277,6 @@ class VanillaModel(VanillaPreTrainedModel):
             stacks = ["decoder"] if config.source_vocab_size else ["encoder", "decoder"]
             self._tied_weights_keys = {f"{stack}.embed_tokens.weight": "shared.weight" for stack in stacks}
         self.post_init()
-
-    def get_input_embeddings(self) -> nn.Module:
-        return self.shared if self.config.tie_word_embeddings else self.decoder.embed_tokens
-
-    def set_input_embeddings(self, embeddings: nn.Embedding) -> None:
-        self.decoder.embed_tokens = embeddings
-        if self.config.tie_word_embeddings:
-            self.shared = embeddings
-            if not self.config.source_vocab_size:
-                self.encoder.embed_tokens = embeddings
 
     @can_return_tuple
     def forward(
@@ -336,7 +298,7 @@ class VanillaModel(VanillaPreTrainedModel):
         """The arguments are Marian's. In a packed batch, the `segment_ids` number each row's pairs; 0 is padding."""
         options = {name: kwargs.get(name) for name in ("output_attentions", "output_hidden_states")}
         cache = past_key_values if cache is None else cache
-        if self.training and torch.is_grad_enabled() and self.is_gradient_checkpointing:
+        if self.training and torch.is_grad_enabled() and self.decoder.layers[0].gradient_checkpointing:
             cache = None  # a recomputed layer would write its keys twice
         elif cache is None and (self.config.use_cache and not self.training if use_cache is None else use_cache):
             cache = empty_cache()
@@ -371,7 +333,7 @@ class VanillaModel(VanillaPreTrainedModel):
         )
 
 
-class VanillaForConditionalGeneration(VanillaPreTrainedModel, VanillaGenerationMixin):
+class VanillaForConditionalGeneration(VanillaPreTrainedModel, VocabularyMixin, VanillaGenerationMixin):
     """The whole of Figure 1: the two stacks, the output layer (section 3.4) and the loss (section 5.4)."""
 
     _tied_weights_keys = {"lm_head.weight": "model.shared.weight"}
