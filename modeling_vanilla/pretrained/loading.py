@@ -5,9 +5,9 @@ from pathlib import Path
 import torch
 from transformers import PreTrainedTokenizerBase
 
-from ..errors import UserError
 from ..model.configuration_transformer import VanillaConfig
 from ..model.modeling_transformer import VanillaForConditionalGeneration
+from .converting import convert
 from .reading import Checkpoint
 from .vocabulary import require_fit
 
@@ -15,15 +15,15 @@ from .vocabulary import require_fit
 def load(
     source: str | Path, *, revision: str | None = None, dtype: torch.dtype | str | None = None
 ) -> tuple[VanillaForConditionalGeneration, PreTrainedTokenizerBase]:
-    """The model is on the CPU, in evaluation mode, and in the dtype that it was saved in unless `dtype` is given."""
+    """Takes our own checkpoints, and converts Marian, FSMT and BART ones in memory.
+
+    The model is on the CPU, in evaluation mode, and in the dtype that it was saved in unless `dtype` is given.
+    """
     checkpoint = Checkpoint(str(source), revision)
-    settings = checkpoint.read_settings()
-    if settings.get("model_type") != VanillaConfig.model_type:
-        raise UserError(f"{source} is a {settings.get('model_type')!r} model, which cannot be loaded.")
-    try:
-        config = VanillaConfig.from_dict(settings)
-    except ValueError as error:
-        raise UserError(f"{source}: in config.json, {error}") from error
+    if (model_type := checkpoint.read_model_type()) != VanillaConfig.model_type:
+        converted = convert(checkpoint, model_type, dtype)
+        return converted.model, converted.tokenizer
+    config = checkpoint.read_config()
     model = checkpoint.read_model(VanillaForConditionalGeneration, dtype, config=config)
     tokenizer = checkpoint.read_tokenizer(model.config)
     require_fit(tokenizer, model.config, checkpoint.source)

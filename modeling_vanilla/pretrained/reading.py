@@ -9,7 +9,14 @@ from typing import Any
 
 import torch
 from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError, RevisionNotFoundError
-from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
+from transformers import (
+    AutoConfig,
+    AutoTokenizer,
+    GenerationConfig,
+    PreTrainedConfig,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+)
 from transformers.utils import logging
 
 from ..errors import UserError
@@ -35,8 +42,8 @@ class Checkpoint:
     source: str
     revision: str | None = None
 
-    def read_settings(self) -> dict[str, Any]:
-        """What config.json holds."""
+    def read_model_type(self) -> str | None:
+        """Also finds out whether there is a model here at all."""
         path = Path(self.source)
         if path.is_file():
             raise UserError(f"{path} is a file. Give the folder that holds config.json and the weights.")
@@ -51,14 +58,25 @@ class Checkpoint:
             raise UserError(f"{path}: no such folder. Give a model's folder or its Hub id.")
         with self.reading("config.json"):
             settings, _ = PreTrainedConfig.get_config_dict(self.source, revision=self.revision)
-        return settings
+        return settings.get("model_type")
+
+    def read_config(self) -> PreTrainedConfig:
+        try:
+            with quietly():
+                return AutoConfig.from_pretrained(self.source, revision=self.revision, trust_remote_code=False)
+        except Exception as error:  # a wrong value fails in whatever way its first use does
+            raise UserError(f"{self.source}: correct config.json: {' '.join(str(error).split())}") from error
 
     def read_model(self, model_class: Any, dtype: torch.dtype | str | None, **options: Any) -> PreTrainedModel:
+        if Path(self.source, "generation_config.json").is_file():
+            with self.reading("generation_config.json"):  # the model's loader takes a damaged one for a missing one
+                GenerationConfig.from_pretrained(self.source)
         with self.reading("the weights"):
             model, found = model_class.from_pretrained(
                 self.source,
                 revision=self.revision,
                 dtype=dtype or "auto",
+                trust_remote_code=False,
                 output_loading_info=True,
                 ignore_mismatched_sizes=True,
                 **options,
@@ -76,9 +94,14 @@ class Checkpoint:
 
     def read_tokenizer(self, config: PreTrainedConfig) -> PreTrainedTokenizerBase:
         with self.reading("the tokenizer"):
-            return AutoTokenizer.from_pretrained(
+            tokenizer = AutoTokenizer.from_pretrained(
                 self.source, revision=self.revision, config=config, trust_remote_code=False
             )
+            if type(tokenizer).__name__ == "FSMTTokenizer":
+                from .fsmt_tokenizer import FSMTTokenizer
+
+                return FSMTTokenizer.from_pretrained(self.source, revision=self.revision)
+        return tokenizer
 
     @contextmanager
     def reading(self, part: str) -> Iterator[None]:

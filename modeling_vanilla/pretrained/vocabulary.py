@@ -14,6 +14,14 @@ def target_tokens(tokenizer: PreTrainedTokenizerBase) -> dict[int, str] | None:
     return tokens
 
 
+def unknown_share(tokenizer: PreTrainedTokenizerBase) -> float:
+    """Finds a Marian model that was trained with two vocabularies and published with only the target's."""
+    if not hasattr(tokenizer, "spm_source"):
+        return 0
+    pieces = tokenizer.spm_source.id_to_piece(list(range(min(1000, len(tokenizer.spm_source)))))
+    return sum(piece not in tokenizer.encoder for piece in pieces) / len(pieces)
+
+
 def require_fit(tokenizer: PreTrainedTokenizerBase, config: VanillaConfig, source: str) -> None:
     """Refuses a tokenizer whose size or special ids are not the model's."""
 
@@ -33,6 +41,8 @@ def require_fit(tokenizer: PreTrainedTokenizerBase, config: VanillaConfig, sourc
         spare_mask = tokens == rows + 1 and tokenizer.mask_token_id == rows and tokenizer.split_special_tokens
         if not (tokens == rows or padded or spare_mask):
             refuse(f"it has {tokens:,} {side} tokens and the model has {rows:,}")
+    if (share := unknown_share(tokenizer)) > 0.25:
+        refuse(f"{share:.0%} of the commonest pieces of source.spm are not in vocab.json, so text would become <unk>")
     if targets is None:
         for field in ("eos_token_id", "pad_token_id"):
             if getattr(tokenizer, field) != getattr(config, field):

@@ -1,0 +1,59 @@
+"""A model's search settings in the terms of other runtimes, and a note for each that they cannot follow."""
+
+from typing import Any
+
+from ..model.modeling_transformer import VanillaForConditionalGeneration
+from ..pretrained.families import own_settings
+from .weights import MAX_POSITIONS
+
+CTRANSLATE2_NAMES = {
+    "num_beams": "beam_size",
+    "length_penalty": "length_penalty",
+    "repetition_penalty": "repetition_penalty",
+    "no_repeat_ngram_size": "no_repeat_ngram_size",
+}
+NOT_SEARCH = {"bos_token_id", "eos_token_id", "pad_token_id", "decoder_start_token_id", "use_cache"}
+
+
+def for_transformers(model: VanillaForConditionalGeneration) -> tuple[dict[str, Any], list[str]]:
+    """Fields of a stock `GenerationConfig`."""
+    settings, notes = own_settings(model.generation_config), []
+    alpha, extra_tokens = settings.pop("gnmt_alpha", None), settings.pop("max_extra_tokens", None)
+    if alpha is not None and "length_penalty" not in settings and settings.get("num_beams", 1) > 1:
+        settings["length_penalty"] = alpha
+        notes.append(
+            f"gnmt_alpha={alpha} becomes length_penalty={alpha}, which divides by n^{alpha} instead of "
+            f"((5 + n) / 6)^{alpha} and stops by another rule. Beam search may choose other translations."
+        )
+    if "max_new_tokens" not in settings:
+        settings.setdefault("max_length", MAX_POSITIONS)
+    if extra_tokens is not None:
+        notes.append(f"max_extra_tokens={extra_tokens} is dropped. One length limit holds for every sentence.")
+    return settings, notes
+
+
+def for_ctranslate2(model: VanillaForConditionalGeneration, tokens: list[str]) -> tuple[dict[str, Any], list[str]]:
+    """Arguments of `translate_batch`."""
+    settings, notes = for_transformers(model)
+    options = {"beam_size": 1} | {new: settings.pop(old) for old, new in CTRANSLATE2_NAMES.items() if old in settings}
+    # transformers counts the start token in max_length and min_length.
+    longest, shortest = settings.pop("max_length", 1) - 1, max(settings.pop("min_length", 0) - 1, 0)
+    options["max_decoding_length"] = settings.pop("max_new_tokens", longest)
+    options["min_decoding_length"] = settings.pop("min_new_tokens", shortest)
+    options["max_input_length"] = 0  # too long a source is an error; by default it would be cut silently
+    banned = [[model.config.pad_token_id], *settings.pop("bad_words_ids", [])]
+    banned += [[token] for token in settings.pop("suppress_tokens", [])]
+    options["suppress_sequences"] = [[tokens[index] for index in ids] for ids in sorted(set(map(tuple, banned)))]
+
+    if (first := settings.pop("forced_bos_token_id", None)) is not None:
+        notes.append(f"forced_bos_token_id needs target_prefix=[[{tokens[first]!r}]] * len(batch) in each call.")
+    if options["beam_size"] > 1:
+        notes.append("CTranslate2 ends a beam search by a rule of its own. Only greedy output is sure to match.")
+    if dropped := sorted(name for name in settings.keys() - NOT_SEARCH if settings[name]):
+        notes.append(f"These settings are dropped: {', '.join(dropped)}.")
+    return options, notes
+
+
+def as_section(notes: list[str]) -> str:
+    """For the exported model's card."""
+    return "\n## Search settings that differ\n\n" + "".join(f"- {note}\n" for note in notes) if notes else ""

@@ -1,0 +1,48 @@
+"""A model's weights in the plain form that other runtimes expect."""
+
+import copy
+
+import torch
+from torch import Tensor
+
+from ..errors import UserError
+from ..model.configuration_transformer import VanillaConfig
+from ..model.modeling_transformer import VanillaForConditionalGeneration
+from ..pretrained.assembling import assemble
+
+MAX_POSITIONS = 1024  # both formats hold sinusoids as a table
+
+
+def plain_copy(model: VanillaForConditionalGeneration) -> VanillaForConditionalGeneration:
+    """The model in fp32, on the CPU and in evaluation mode. The caller's stays as it is."""
+    weights = {name: weight.float().cpu() for name, weight in model.state_dict().items()}
+    try:
+        plain = assemble(VanillaForConditionalGeneration, copy.deepcopy(model.config), weights)
+        if extra := sorted(weights.keys() - plain.state_dict().keys()):
+            raise KeyError(extra[0])
+    except KeyError as error:
+        raise UserError(
+            f"the model's layers have been wrapped or replaced (see the weight {error}), so it cannot be exported. "
+            "If it has LoRA adapters, export the result of `merge_and_unload()`."
+        ) from None
+    return plain
+
+
+def widen_heads(weights: dict[str, Tensor], config: VanillaConfig, width: int) -> dict[str, Tensor]:
+    """Makes d_k and d_v both `width`. The added channels are zero, and the queries make up for the new √d_k."""
+
+    def widened(weight: Tensor, dim: int) -> Tensor:
+        heads = weight.movedim(dim, -1).unflatten(-1, (config.num_heads, -1))
+        if heads.shape[-1] == width:
+            return weight
+        return torch.nn.functional.pad(heads, (0, width - heads.shape[-1])).flatten(-2).movedim(-1, dim).contiguous()
+
+    result = dict(weights)
+    for name, weight in weights.items():
+        if ".q_proj." in name:
+            result[name] = widened(weight, 0) * (width / config.d_k) ** 0.5
+        elif ".k_proj." in name or ".v_proj." in name:
+            result[name] = widened(weight, 0)
+        elif name.endswith(".out_proj.weight"):
+            result[name] = widened(weight, 1)
+    return result

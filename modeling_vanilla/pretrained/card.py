@@ -1,0 +1,22 @@
+"""The README of a converted model. A trained model's is written by `training/card.py`."""
+
+from pathlib import Path
+
+import yaml
+
+from ..model.configuration_transformer import VanillaConfig
+from .credit import Credit
+
+
+def write_card(folder: Path, config: VanillaConfig, credit: Credit, text: str, library: str = "transformers") -> None:
+    """Writes `text` between the Hub's metadata and the credit, and copies the licence beside it."""
+    metadata: dict[str, object] = {"library_name": library, **credit.metadata()}
+    if languages := [code for code in (config.source_lang, config.target_lang) if code]:
+        metadata |= {"language": languages, "pipeline_tag": "translation"}
+    origin = ""
+    if credit.base_model:
+        link = f"[`{credit.base_model}`](https://huggingface.co/{credit.base_model})"
+        origin = f"\n## Credit\n\nThis model derives from {link}, whose licence and limits apply to it.\n"
+    header = yaml.safe_dump(metadata, allow_unicode=True, sort_keys=False)
+    (folder / "README.md").write_text(f"---\n{header}---\n\n{text}{origin}", encoding="utf-8")
+    credit.copy_license_files(folder)

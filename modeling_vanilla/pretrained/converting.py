@@ -1,0 +1,53 @@
+"""A Marian, FSMT or BART checkpoint as our model, with the same logits."""
+
+from typing import NamedTuple
+
+import torch
+from transformers import AutoModelForSeq2SeqLM, PreTrainedTokenizerBase
+
+from ..errors import UserError
+from ..model.modeling_transformer import VanillaForConditionalGeneration
+from .assembling import assemble, require_same_logits
+from .families import FAMILIES, convert_generation, convert_weights, inexpressible
+from .reading import Checkpoint
+from .vocabulary import require_fit
+
+
+class Converted(NamedTuple):
+    model: VanillaForConditionalGeneration
+    tokenizer: PreTrainedTokenizerBase
+    family: str
+    logit_difference: float
+
+
+def convert(checkpoint: Checkpoint, model_type: str | None, dtype: torch.dtype | str | None = None) -> Converted:
+    source = checkpoint.source
+    if model_type not in FAMILIES:
+        raise UserError(
+            f"{source} has the model_type {model_type!r}. Only Marian, FSMT and BART checkpoints can be imported."
+        )
+    original_config = checkpoint.read_config()
+    if reasons := inexpressible(original_config):
+        raise UserError(f"{source} cannot be imported, because this model cannot express {'; '.join(reasons)}.")
+    stored_dtype = original_config.dtype
+
+    tokenizer = checkpoint.read_tokenizer(original_config)
+    # The comparison needs fp32. Widening 16 bits and narrowing them again loses nothing.
+    original = checkpoint.read_model(AutoModelForSeq2SeqLM, torch.float32)
+    try:
+        config, weights = convert_weights(original, tokenizer)
+        model = assemble(VanillaForConditionalGeneration, config, weights)
+        difference = require_same_logits(model, original, config)
+    except ValueError as error:
+        raise UserError(f"{source} cannot be imported: {error}") from error
+    model.generation_config = convert_generation(original.generation_config)
+    model.name_or_path = source
+
+    # bart-large-cnn has no embedding for its tokenizer's <mask>, so text must never produce that token.
+    if tokenizer.mask_token_id == config.vocab_size:
+        tokenizer.split_special_tokens = tokenizer.init_kwargs["split_special_tokens"] = True
+    require_fit(tokenizer, config, source)
+
+    dtype = stored_dtype if dtype in (None, "auto") else dtype
+    model.config.dtype = getattr(torch, dtype) if isinstance(dtype, str) else dtype or torch.float32
+    return Converted(model.to(model.config.dtype), tokenizer, FAMILIES[model_type], difference)

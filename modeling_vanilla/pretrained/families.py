@@ -1,0 +1,122 @@
+"""How Marian, FSMT and BART differ from the paper, as fields of our config and changes to the weights."""
+
+import re
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import GenerationConfig, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
+
+from ..errors import UserError
+from ..model.configuration_transformer import VanillaConfig
+from ..model.modeling_transformer import sinusoids
+
+FAMILIES = {"marian": "Marian", "fsmt": "FSMT", "bart": "BART"}
+ACTIVATIONS = {"relu": "relu", "gelu": "gelu", "swish": "swish", "silu": "swish"}
+SAME_FIELDS = (
+    *("d_model", "encoder_layers", "decoder_layers", "dropout", "attention_dropout", "scale_embedding"),
+    *("eos_token_id", "pad_token_id", "bos_token_id", "decoder_start_token_id"),
+)
+POSITION_TABLES = [f"model.{stack}.embed_positions.weight" for stack in ("encoder", "decoder")]
+
+Weights = dict[str, Tensor]
+
+
+def inexpressible(config: PreTrainedConfig) -> list[str]:
+    """The settings of an original that our model has no field for."""
+    reasons = [
+        f"{field}={getattr(config, field)!r}"
+        for field in ("normalize_before", "add_final_layer_norm", "quantization_config")
+        if getattr(config, field, None)
+    ]
+    if config.activation_function not in ACTIVATIONS:
+        reasons.append(f"activation_function={config.activation_function!r} (only {', '.join(ACTIVATIONS)})")
+    for size in ("attention_heads", "ffn_dim"):
+        encoder, decoder = getattr(config, f"encoder_{size}"), getattr(config, f"decoder_{size}")
+        if encoder != decoder:
+            reasons.append(f"encoder_{size}={encoder} with decoder_{size}={decoder} (they must be equal)")
+    for name in config.architectures or []:
+        if not name.endswith(("Model", "ForConditionalGeneration")):
+            reasons.append(f"architecture {name} (only models that write text from text)")
+    return reasons
+
+
+def convert_weights(original: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> tuple[VanillaConfig, Weights]:
+    """The layers' weights already have our names. Only the two ends of the model differ."""
+    config, weights = original.config, original.state_dict()
+    fields = {name: getattr(config, name) for name in SAME_FIELDS}
+    if fields["decoder_start_token_id"] is None:
+        fields["decoder_start_token_id"] = original.generation_config.decoder_start_token_id
+    fields |= convert_embeddings(config, weights) | convert_positions(config, weights) | languages(config, tokenizer)
+    return VanillaConfig(
+        **fields,
+        d_ff=config.encoder_ffn_dim,
+        num_heads=config.encoder_attention_heads,
+        activation=ACTIVATIONS[config.activation_function],
+        attention_bias=True,
+        embedding_norm=config.model_type == "bart",
+    ), weights
+
+
+def convert_embeddings(config: PreTrainedConfig, weights: Weights) -> dict[str, Any]:
+    """Matrices are shared where their values are equal, since the families' flags mean different things."""
+    source, target = weights["model.encoder.embed_tokens.weight"], weights["model.decoder.embed_tokens.weight"]
+    output = weights["model.decoder.output_projection.weight" if config.model_type == "fsmt" else "lm_head.weight"]
+    bias = weights.get("final_logits_bias", torch.zeros(1, 1))[0]
+    tied = torch.equal(output, target)
+    if config.tie_word_embeddings and not tied:
+        raise UserError(
+            "tie_word_embeddings is true, but the output layer and the embeddings are stored with different values. "
+            "Set it to false in config.json to use both, or remove the output layer from the weights to tie them"
+        )
+    weights |= {"model.shared.weight": target, "lm_head.weight": output, "lm_head.bias": bias}
+    return {
+        "vocab_size": len(target),
+        "source_vocab_size": None if torch.equal(source, target) else len(source),
+        "tie_word_embeddings": tied,
+        "output_bias": bool(bias.any()),
+    }
+
+
+def convert_positions(config: PreTrainedConfig, weights: Weights) -> dict[str, Any]:
+    """Sinusoids become a formula. A table that is not the formula, as BART's never is, stays a table."""
+    first, layout = {
+        "marian": (0, "marian"),
+        "fsmt": (config.pad_token_id + 1, "tensor2tensor"),
+        "bart": (2, None),
+    }[config.model_type]
+    tables = {name: weights[name][first:] for name in POSITION_TABLES}
+    length = len(tables[POSITION_TABLES[0]])
+    if layout is not None:
+        formula = sinusoids(torch.arange(length) + first, config.d_model, layout).float()
+        if all(torch.allclose(table, formula, atol=1e-3) for table in tables.values()):  # allows for fp16 storage
+            return {"sinusoid_layout": layout, "first_position": first}
+    weights |= {name: table.clone() for name, table in tables.items()}
+    return {"positions": "learned", "max_learned_positions": length}
+
+
+def languages(config: PreTrainedConfig, tokenizer: PreTrainedTokenizerBase) -> dict[str, str | None]:
+    """A side that has several languages, or does not name its language, gives None."""
+    names = ("source_lang", "target_lang")
+    pair = getattr(config, "langs", None) or [getattr(config, x, None) or getattr(tokenizer, x, None) for x in names]
+    found = {
+        name: code if code != "mul" and re.fullmatch(r"[a-z]{2,3}([-_][A-Z]\w+)?|[a-z]{2}-\w+", code or "") else None
+        for name, code in zip(names, pair, strict=True)
+    }
+    if len(getattr(tokenizer, "supported_language_codes", ())) > 1:  # a leading >>de<< picks the target
+        found["target_lang"] = None
+    return found
+
+
+def own_settings(settings: GenerationConfig) -> dict[str, Any]:
+    """The fields that are set, without transformers' bookkeeping."""
+    return {
+        name: value
+        for name, value in settings.to_dict().items()
+        if value is not None and not name.startswith("_") and name != "transformers_version"
+    }
+
+
+def convert_generation(original: GenerationConfig) -> GenerationConfig:
+    """Writes out the defaults of transformers that the original relied on, so that ours do not take their place."""
+    return GenerationConfig(**{"num_beams": 1, "length_penalty": 1.0, **own_settings(original)})

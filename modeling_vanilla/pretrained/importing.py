@@ -1,0 +1,45 @@
+"""`vanilla import`: converts a checkpoint once and keeps the result."""
+
+from pathlib import Path
+
+from ..console import notice
+from ..errors import UserError
+from ..folders import new_folder, require_free
+from ..model.configuration_transformer import VanillaConfig
+from .card import write_card
+from .converting import Converted, convert
+from .credit import read_credit
+from .reading import Checkpoint, quietly
+
+CARD = """\
+# A {family} model for modeling-vanilla
+
+The weights, tokenizer and generation settings of a {family} checkpoint, converted by `vanilla import` and not trained
+further. On a batch of random tokens, its logits differ from the original's by at most {difference:.1e}.
+
+```python
+from modeling_vanilla import Translator
+
+translator = Translator.from_pretrained(".")  # this folder, or its Hub id
+print(translator("A sentence to start with."))
+```
+"""
+
+
+def import_model(source: str | Path, output_dir: str | Path, *, revision: str | None = None) -> Converted:
+    """Writes the model, its tokenizer, a card and its licence to a new folder."""
+    require_free(output_dir)
+    checkpoint = Checkpoint(str(source), revision)
+    model_type = checkpoint.read_model_type()
+    if model_type == VanillaConfig.model_type:
+        raise UserError(f"{source} is already a modeling-vanilla model. Use it as it is.")
+    credit = read_credit(source, revision)
+    converted = convert(checkpoint, model_type)
+    with new_folder(output_dir) as folder, quietly():
+        converted.model.save_pretrained(folder)
+        converted.tokenizer.save_pretrained(folder)
+        text = CARD.format(family=converted.family, difference=converted.logit_difference)
+        write_card(folder, converted.model.config, credit, text)
+    if not (credit.license or credit.license_files):
+        notice(f"No licence was found for {source}. Check its terms before you share the imported model.")
+    return converted

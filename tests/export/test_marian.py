@@ -1,0 +1,128 @@
+import json
+import subprocess
+import sys
+
+import pytest
+import torch
+from huggingface_hub import ModelCard
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from transformers import MarianMTModel
+
+from modeling_vanilla import UserError
+from modeling_vanilla.export.exporting import export_model
+from modeling_vanilla.export.marian import export_marian
+from modeling_vanilla.pretrained.importing import import_model
+from modeling_vanilla.pretrained.loading import load
+from tests.export.variants import variant
+from tests.pretrained.originals import ENGLISH, GERMAN, ORIGINALS, generated, logits, marian, stock
+from tests.toy_translator import CHECKPOINT, toy_translator, translate
+from vanilla_cli.main import main
+
+WITHOUT_US = """
+import sys
+sys.modules["modeling_vanilla"] = None
+exec(open("README.md").read().split("```python")[1].split("```")[0].replace("A sentence to start with.", sys.argv[1]))
+"""
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("export") / "marian"
+    main(["export", "--model", str(CHECKPOINT), "--format", "marian", "--output-dir", str(folder)])
+    return folder
+
+
+def assert_same_logits(first, second):
+    torch.testing.assert_close(logits(*first), logits(*second), atol=1e-4, rtol=1e-4)
+
+
+def test_a_trained_model_keeps_its_logits_and_translations(exported):
+    model, tokenizer = stock(exported)
+    assert type(model) is MarianMTModel
+    assert_same_logits((model, tokenizer), toy_translator())
+    assert translate(model, tokenizer, ENGLISH[:20]) == GERMAN[:20]
+
+
+def test_the_tokenizer_is_still_ours(exported):
+    text = "학생 </s>  naïve 👩‍🎓"
+    assert stock(exported)[1](text, text_target=text) == toy_translator()[1](text, text_target=text)
+
+
+def test_the_cards_snippet_runs_in_a_process_without_our_code(exported):
+    assert not list(exported.glob("*.py"))
+    assert "auto_map" not in json.loads((exported / "config.json").read_text())
+    command = [sys.executable, "-X", "utf8", "-c", WITHOUT_US, ENGLISH[0]]
+    result = subprocess.run(command, cwd=exported, capture_output=True, encoding="utf-8", stdin=subprocess.DEVNULL)
+    assert result.stdout.strip() == str(GERMAN[:1]), result.stderr
+
+
+def test_importing_it_again_gives_the_same_logits_and_languages(exported, tmp_path):
+    import_model(exported, tmp_path)
+    model, tokenizer = load(tmp_path)
+    assert_same_logits((model, tokenizer), toy_translator())
+    assert (model.config.source_lang, model.config.target_lang) == ("en", "de")
+
+
+@settings(max_examples=10)
+@given(
+    st.fixed_dictionaries(
+        {
+            **dict.fromkeys(["attention_bias", "output_bias", "scale_embedding", "tie_word_embeddings"], st.booleans()),
+            **dict.fromkeys(["d_k", "d_v"], st.sampled_from([None, 3])),
+            "decoder_layers": st.sampled_from([1, 3]),
+            "activation": st.sampled_from(["relu", "gelu", "swish"]),
+            "sinusoid_layout": st.sampled_from(["interleaved", "marian"]),
+        }
+    )
+)
+def test_every_variant_that_marian_can_express_keeps_its_logits(tmp_path_factory, overrides):
+    folder, ours = tmp_path_factory.mktemp("variant"), variant(**overrides)
+    export_marian(*ours, folder)
+    assert_same_logits(stock(folder), ours)
+
+
+@pytest.mark.parametrize("family", [name for name in ORIGINALS if name.startswith("marian")])
+def test_an_imported_marian_model_goes_back_as_it_came(tmp_path, family):
+    original = ORIGINALS[family](tmp_path / "original")
+    assert export_model(original, "marian", tmp_path / "back") == []
+    assert_same_logits(stock(tmp_path / "back"), stock(original))
+    assert generated(*stock(tmp_path / "back")) == generated(*stock(original))
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [
+        ("pre_norm", True),
+        ("embedding_norm", True),
+        ("positions", "learned"),
+        ("sinusoid_layout", "tensor2tensor"),
+        ("first_position", 2),
+        ("layer_norm_eps", 1e-6),
+        ("d_k", 16),
+    ],
+)
+def test_what_marian_cannot_express_is_refused_by_name(tmp_path, field, value):
+    with pytest.raises(UserError, match=f"{field}={value!r}"):
+        export_marian(*variant(**{field: value}), tmp_path / "marian")
+    assert not any(tmp_path.iterdir())
+
+
+def test_search_settings_that_cannot_carry_over_are_named(tmp_path, capsys):
+    main(["export", "--model", str(CHECKPOINT), "--format", "marian", "--output-dir", str(tmp_path)])
+    for text in (capsys.readouterr().err, (tmp_path / "README.md").read_text()):
+        assert "gnmt_alpha" in text
+        assert "max_extra_tokens" in text
+    saved = json.loads((tmp_path / "generation_config.json").read_text())
+    assert (saved["num_beams"], saved["max_length"]) == (4, 1024)
+    assert "gnmt_alpha" not in saved
+
+
+def test_licence_and_credit_pass_through_import_and_export(tmp_path, hub):
+    (marian(tmp_path / "original") / "README.md").write_text("---\nlicense: cc-by-4.0\n---\n")
+    hub.serve(tmp_path / "original", "opus/en-de")
+    import_model("opus/en-de", tmp_path / "imported")
+    for format in ("marian", "ctranslate2"):
+        export_model(tmp_path / "imported", format, tmp_path / format)
+        card = ModelCard.load(tmp_path / format / "README.md").data
+        assert (card.base_model, card.license) == ("opus/en-de", "cc-by-4.0")
