@@ -1,9 +1,13 @@
-"""Scores a model on a test set."""
+"""Scores a model on a test set. Training, the commands and the benchmarks all come through here."""
 
 from collections.abc import Sequence
+from typing import Any
 
+from ..data.corpus import Corpus
+from ..errors import UserError
+from ..translation.inputs import TextError
 from ..translation.translator import Translator
-from .scoring import Scores, bleu_metric, require_aligned, score
+from .scoring import Scores, require_aligned, score
 
 
 def evaluate_model(
@@ -13,9 +17,30 @@ def evaluate_model(
     target_lang: str | None = None,
     *,
     tokenize: str | None = None,
+    paper_bleu: bool = False,
+    **translating: Any,
 ) -> Scores:
     """Translates each source as one sentence, and scores the result. The language is the model's, unless given."""
-    target_lang = target_lang or translator.model.config.target_lang
+
+    def scores_of(hypotheses: Sequence[str], references: Sequence[Sequence[str]]) -> Scores:
+        language = target_lang or translator.model.config.target_lang
+        return score(hypotheses, references, language, tokenize=tokenize, paper_bleu=paper_bleu)
+
     require_aligned(sources, references)
-    bleu_metric(target_lang, tokenize)  # fails now, not after translating
-    return score(translator(sources, split_sentences=False), references, target_lang, tokenize=tokenize)
+    scores_of([""], [[""]])  # a missing tokenizer fails now, not after translating
+    found = translator.n_best(sources, 1, split_sentences=False, **translating)
+    return scores_of([best.text for (best,) in found], references)
+
+
+def evaluate_corpus(translator: Translator, corpus: Corpus, **options: Any) -> Scores:
+    """Scores every pair of a test set. Nothing is cleaned or dropped, so that the scores can be compared."""
+    from ..data.reading import read_pairs
+
+    pairs = list(read_pairs(corpus))
+    if not pairs:
+        raise UserError(f"{corpus.name}: there are no pairs to score.")
+    sources, references = [pair.source for pair in pairs], [pair.target for pair in pairs]
+    try:
+        return evaluate_model(translator, sources, [references], corpus.target_lang, **options)
+    except TextError as error:
+        raise UserError(f"{corpus.name}, line {pairs[error.index].line}: {error.problem}") from None

@@ -1,12 +1,13 @@
 """BLEU and chrF, through sacreBLEU."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sacrebleu.metrics import BLEU, CHRF
 
 from ..errors import UserError
+from ..translation.words import language_of
+from .paper_bleu import paper_style_bleu
 
 # sacreBLEU's own choices, under the codes of ISO 639-1 and 639-3. Splitting these languages at spaces misleads.
 TOKENIZER_OF_LANGUAGE = {
@@ -25,12 +26,12 @@ class Scores:
     chrf: float
     signature: str
     chrf_signature: str
+    paper_bleu: float | None = None  # not comparable with `bleu`
 
 
 def bleu_metric(target_lang: str | None, tokenize: str | None = None) -> BLEU:
     """BLEU with the tokenizer of `target_lang`, or with `tokenize`. Call it early to learn that one is missing."""
-    language = re.split("[-_]", target_lang or "")[0].lower()
-    tokenize = tokenize or TOKENIZER_OF_LANGUAGE.get(language, BLEU.TOKENIZER_DEFAULT)
+    tokenize = tokenize or TOKENIZER_OF_LANGUAGE.get(language_of(target_lang or ""), BLEU.TOKENIZER_DEFAULT)
     if tokenize not in BLEU.TOKENIZERS:
         raise UserError(f"BLEU has no tokenizer {tokenize!r}. Choose one of {', '.join(BLEU.TOKENIZERS)}.")
     try:
@@ -60,6 +61,7 @@ def score(
     target_lang: str | None = None,
     *,
     tokenize: str | None = None,
+    paper_bleu: bool = False,
 ) -> Scores:
     """Scores translations against reference sets: `references[k][i]` is the k-th reference of sentence i."""
     require_aligned(hypotheses, references)
@@ -70,4 +72,5 @@ def score(
         chrf=chrf.corpus_score(hypotheses, references).score,
         signature=str(bleu.get_signature()),
         chrf_signature=str(chrf.get_signature()),
+        paper_bleu=paper_style_bleu(hypotheses, references, target_lang) if paper_bleu else None,
     )

@@ -1,0 +1,48 @@
+"""An output file that appears only when it is complete."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TextIO
+
+from .data.lines import DECOMPRESSORS, File
+from .errors import UserError
+
+
+def refuse_overwriting(output: str | Path, inputs: Iterable[File | None]) -> None:
+    """Sees through links, and through a stream that the shell opened on the same file."""
+    for file in inputs:
+        with suppress(OSError):  # no such file, or a stream in memory
+            if file is not None and Path(output).is_file():
+                status = Path(file).stat() if isinstance(file, str | os.PathLike) else os.fstat(file.fileno())
+                if os.path.samestat(status, Path(output).stat()):
+                    raise UserError(f"{output} is also an input, and is left as it is. Choose another --output.")
+
+
+@contextmanager
+def output_file(path: str | Path) -> Iterator[TextIO]:
+    """UTF-8 text, compressed if the name says so. An earlier file is replaced only if the block raises nothing."""
+    opener = DECOMPRESSORS.get(Path(path).suffix.lower(), open)
+    try:
+        if Path(path).exists() and not Path(path).is_file():  # a pipe or a device cannot be replaced
+            with opener(path, "wt", encoding="utf-8", newline="\n") as file:
+                yield file
+            return
+        final = Path(path).resolve()
+        final.parent.mkdir(parents=True, exist_ok=True)
+        unfinished = final.with_name(f".unfinished-{uuid.uuid4().hex[:8]}")
+        try:
+            with opener(unfinished, "wt", encoding="utf-8", newline="\n") as file:
+                if final.exists():
+                    shutil.copymode(final, unfinished)
+                yield file
+            unfinished.replace(final)
+        finally:
+            unfinished.unlink(missing_ok=True)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise UserError(f"cannot write {path}: {error.strerror}. Check the path and the disk's free space.") from error

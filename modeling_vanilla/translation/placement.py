@@ -1,0 +1,171 @@
+"""Puts terms, protected spans and tags into a translation, at the words that the model aligns with them."""
+
+from dataclasses import dataclass, field
+from itertools import accumulate
+
+from .sentences import Sentence, Tag, Term
+from .spans import SPAN, is_filled_in_order, pair_tags
+from .words import BLANKS, WORDS, space_between, words_of
+
+SHARE = 0.4  # of its attention that a target word must give to some source words, to count as their translation
+
+
+@dataclass
+class Word:
+    space: str  # before it
+    text: str
+    attention: list[float] = field(default_factory=list)  # on each word of the source
+    term: Term | None = None
+
+    def share(self, source_words: range) -> float:
+        if self.term is not None:
+            return float(self.term.words.start in source_words)
+        return sum(self.attention[source_words.start : source_words.stop])
+
+
+class Draft:
+    """What the model wrote for a sentence. If `needs_alignment`, pass one to `align` before `finish`."""
+
+    def __init__(self, sentence: Sentence, text: str) -> None:
+        self.sentence, self.text = sentence, text
+        if sentence.tags or any(term.span for term in sentence.terms):
+            self.text = BLANKS.sub(" ", SPAN.sub(" ", text)).strip()  # a made-up span could double one of the source's
+        self.words = split_words(self.text) if sentence.terms or sentence.tags else [Word("", text)]
+        self.as_written = list(self.words)
+        self.missing = [term for term in sentence.terms if not self.claim(term)]
+
+    @property
+    def needs_alignment(self) -> bool:
+        return bool(self.words and (self.missing or self.sentence.tags))
+
+    def align(self, alignment: list[list[float]]) -> None:
+        for word, attention in zip(self.as_written, alignment, strict=True):
+            word.attention = attention
+
+    def finish(self) -> str:
+        for term in self.missing:
+            self.force(term)
+        self.restore_spans()
+        return join(self.words, self.sentence.tags, place_tags(self.sentence.tags, self.words))
+
+    def claim(self, term: Term) -> bool:
+        """Looks for the term among the words that the model wrote, in any capitalisation."""
+        free = [None if word.term else word.text.lower() for word in self.words]
+        for accepted in term.accepted:
+            wanted = [word.lower() for word in words_of(accepted)]
+            for start in range(len(free)):
+                if free[start : start + len(wanted)] == wanted:
+                    self.words[start : start + len(wanted)] = [Word(self.words[start].space, accepted, term=term)]
+                    return True
+        return False
+
+    def force(self, term: Term) -> None:
+        """The term replaces the model's own translation of it. If the model dropped it, it is inserted."""
+        gains = [-len(self.words) if word.term else word.share(term.words) - SHARE for word in self.words]
+        start, end = best_run(gains)
+        while start < end and not self.words[start].text[0].isalnum():
+            start += 1
+        while start < end and not self.words[end - 1].text[0].isalnum():
+            end -= 1
+        if start < end:
+            self.words[start:end] = [Word(self.words[start].space, term.accepted[0], term=term)]
+            return
+        cut = best_cut(self.words, term.words.start)
+        self.words.insert(cut, Word(" " if cut else "", term.accepted[0], term=term))
+        if cut == 0 and len(self.words) > 1 and self.words[1].text[0].isalnum():
+            self.words[1].space = " "
+
+    def restore_spans(self) -> None:
+        in_order = (term.span for term in self.sentence.terms if term.span and is_filled_in_order(term.span))
+        for word in self.words:
+            if word.term is None:
+                word.text = word.text.upper() if self.sentence.in_capitals else word.text
+            elif word.term.span is not None:
+                word.text = next(in_order) if is_filled_in_order(word.term.span) else word.term.span
+
+
+def split_words(text: str) -> list[Word]:
+    words, end = [], 0
+    for match in WORDS.finditer(text):
+        words.append(Word(text[end : match.start()], match[0]))
+        end = match.end()
+    return words
+
+
+def best_run(gains: list[float]) -> tuple[int, int]:
+    """The start and end of the run with the largest sum. It is empty if no gain is positive."""
+    best, best_sum, start, total = (0, 0), 0.0, 0, 0.0
+    for end, gain in enumerate(gains, 1):
+        total += gain
+        if total <= 0:
+            start, total = end, 0.0
+        elif total > best_sum:
+            best, best_sum = (start, end), total
+    return best
+
+
+def best_cut(words: list[Word], source_cut: int) -> int:
+    """Where to cut the translation so that its left part comes from the source words before `source_cut`."""
+    totals = list(accumulate((word.share(range(source_cut)) - 0.5 for word in words), initial=0.0))
+    return totals.index(max(totals))
+
+
+def place_tags(tags: list[Tag], words: list[Word]) -> list[tuple[int, int]]:
+    """(how many words come before it, its index) for each tag, in the order of the translation."""
+    places: dict[int, int] = {}
+    for index, tag in enumerate(tags):
+        if tag.closed_by is not None:
+            inside = range(tag.before_word, tags[tag.closed_by].before_word)
+            shares = [word.share(inside) for word in words]
+            start, end = best_run([share - min(SHARE, 0.9 * max(shares)) for share in shares])
+            if start == end:
+                start = end = best_cut(words, tag.before_word)
+            places[index], places[tag.closed_by] = start, end
+        elif index not in places:
+            places[index] = best_cut(words, tag.before_word)
+    placed = sorted((place, index) for index, place in places.items())
+    if keeps_nesting(tags, [index for _, index in placed]):
+        return placed
+    return [(place, index) for index, (place, _) in enumerate(placed)]
+
+
+def keeps_nesting(tags: list[Tag], order: list[int]) -> bool:
+    """Whether, in this order, each tag still lies inside the same pairs, and those without a partner stay in line."""
+
+    def nesting(indices: list[int]) -> dict[int, tuple]:
+        """For each tag, the pairs that are open at that point, and how many lone tags came before."""
+        found, still_open, lone = {}, [], 0
+        for index in indices:
+            found[index] = (tuple(still_open), lone)
+            if index in closed_by:
+                still_open.append(closed_by[index])
+            elif index in still_open:
+                still_open.remove(index)
+            else:
+                lone += 1
+        return found
+
+    closed_by = pair_tags([tag.text for tag in tags])
+    return order == sorted(order) or nesting(order) == nesting(sorted(order))
+
+
+def join(words: list[Word], tags: list[Tag], placed: list[tuple[int, int]]) -> str:
+    tags_at: list[list[str]] = [[] for _ in range(len(words) + 1)]
+    for place, index in placed:
+        tags_at[place].append(tags[index].text)
+    text = ""
+    for number, (word, here) in enumerate(zip(words, tags_at, strict=False)):
+        closing = next((count for count, tag in enumerate(here) if not tag.startswith("</")), len(here))
+        space = word.space or (space_between(text, word.text) if number else "")
+        if not space and not here and number and runs_into_span(words[number - 1], words[number:]):
+            space = " "
+        text += "".join([*here[:closing], space, *here[closing:], word.text])
+    return text + "".join(tags_at[-1])
+
+
+def runs_into_span(left: Word, following: list[Word]) -> bool:
+    """Whether an address would seem longer than it is, with no space between it and its neighbours."""
+    if left.term is None or left.term.span is None:
+        return False
+    match = SPAN.match(left.text + "".join(word.space + word.text for word in following[:4]))
+    return match is not None and match.end() > len(left.text) and left.text[0].isalnum()

@@ -1,0 +1,153 @@
+"""Turns a text into plain sentences for the model, and remembers what each translation must get back."""
+
+import itertools
+import unicodedata
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import regex
+
+from .glossary import Glossary
+from .spans import BREAK, MARK, TAG_MARKS, WORD, hide_spans, pair_tags, show_spans
+from .splitting import split_long, split_sentences
+from .words import BLANKS, WORDS, space_between, words_of
+
+LANGUAGE_TOKEN = regex.compile(r">>[\w-]+<<")
+HAS_LETTER = regex.compile(r"\p{L}")
+BODY = regex.compile(rf"[^\s\p{{Cc}}{TAG_MARKS}](?:.*[^\s\p{{Cc}}{TAG_MARKS}])?")
+ALL_CAPITALS = regex.compile(r"[\P{L}\p{Lu}]+")
+AS_READ = str.maketrans({WORD: " 000 ", **dict.fromkeys(TAG_MARKS, "")})  # about what the model reads for a mark
+CHARACTERS_A_TOKEN = 16  # no text packs more on average, so a longer one need not be counted
+
+
+@dataclass(frozen=True)
+class Term:
+    """Words of the source that must come out in a given way."""
+
+    words: range
+    accepted: list[str]  # what the model may write for them
+    span: str | None = None  # the protected span that they stand in for
+
+
+@dataclass(frozen=True)
+class Tag:
+    text: str
+    before_word: int
+    closed_by: int | None  # an index into the sentence's tags
+
+
+@dataclass(frozen=True)
+class Sentence:
+    source: str  # what the model reads
+    terms: list[Term] = field(default_factory=list)
+    tags: list[Tag] = field(default_factory=list)
+    in_capitals: bool = False
+
+
+@dataclass(frozen=True)
+class Preparer:
+    tokenizer: Any
+    language: str | None
+    max_tokens: int
+    split: bool = True
+    protect: bool = True
+    glossary: Glossary | None = None
+
+    def __call__(self, text: str) -> list[str | Sentence]:
+        """The text as a row of sentences to translate and strings to copy."""
+        parts: list[str | Sentence] = []
+        prefix = ""
+        for line in text.removeprefix("\ufeff").split("\n"):
+            # A multilingual Marian model reads the target language from the first token of each sentence.
+            if (token := LANGUAGE_TOKEN.match(line)) and self.is_one_token(token[0]):
+                prefix, line = token[0] + " ", line[token.end() :].lstrip(" ")
+            hidden, spans = hide_spans(line, self.protect)
+            remaining = iter(spans)
+            for sentence in split_sentences(hidden, self.language) if self.split else [hidden]:
+                for piece in split_long(sentence, self.fits):
+                    parts += self.prepare(piece, [next(remaining) for _ in MARK.findall(piece)], prefix)
+            parts.append("\n")
+        return [part for part in parts[:-1] if part]
+
+    def is_one_token(self, text: str) -> bool:
+        return self.tokenizer.convert_tokens_to_ids(text) not in (None, self.tokenizer.unk_token_id)
+
+    def count_tokens(self, text: str) -> int:
+        return len(self.tokenizer(text, verbose=False)["input_ids"])
+
+    def fits(self, piece: str) -> bool:
+        room = self.max_tokens - 1  # for a language token
+        if len(piece.encode()) + 2 <= room or not HAS_LETTER.search(piece):  # a token is at least one byte
+            return True
+        return len(piece) <= CHARACTERS_A_TOKEN * room and self.count_tokens(piece.translate(AS_READ)) <= room
+
+    def prepare(self, piece: str, spans: list[str], prefix: str) -> list[str | Sentence]:
+        if not HAS_LETTER.search(piece):  # given nothing to translate, a model invents something
+            return [show_spans(piece, spans)]
+        start, end = body_of(piece, spans)
+        first, last = len(MARK.findall(piece[:start])), len(MARK.findall(piece[:end]))
+        body = BLANKS.sub(" ", unicodedata.normalize("NFC", piece[start:end]))
+        return [
+            show_spans(piece[:start], spans[:first]),
+            self.sentence(body, spans[first:last], prefix),
+            show_spans(piece[end:], spans[last:]),
+        ]
+
+    def sentence(self, body: str, spans: list[str], prefix: str) -> Sentence:
+        # Models see few sentences in capitals. This one knows the usual spelling better if it takes fewer tokens.
+        in_capitals = body.isupper() and bool(ALL_CAPITALS.fullmatch(body))
+        in_capitals = in_capitals and self.count_tokens(body.capitalize()) < self.count_tokens(body)
+        source, terms, tags = replace_marks(body, spans, prefix)
+        if self.glossary is not None:
+            taken = [*range(len(words_of(prefix))), *(term.words.start for term in terms)]
+            terms += [Term(words, accepted) for words, accepted in self.glossary.find(source, taken)]
+        if in_capitals:
+            source = prefix + source.removeprefix(prefix).capitalize()
+        return Sentence(source, terms, tags, in_capitals)
+
+
+def body_of(piece: str, spans: list[str]) -> tuple[int, int]:
+    """Leaves out the spaces and tags at either end, except a tag whose partner is further in."""
+    start, end = BODY.search(piece).span()
+    places = [mark.start() for mark in MARK.finditer(piece)]
+    for opening, closing in pair_tags(spans).items():
+        if start <= places[opening] < end or start <= places[closing] < end:
+            start, end = min(start, places[opening]), max(end, places[closing] + 1)
+    return start, end
+
+
+def replace_marks(body: str, spans: list[str], prefix: str) -> tuple[str, list[Term], list[Tag]]:
+    """Takes the tags out, and puts a stand-in that the model can copy in the place of every other span."""
+    if not spans:
+        return prefix + body, [], []
+    source, terms, tag_texts, tag_places = prefix, [], [], []
+    unused, remaining, after_stand_in = stand_ins(body), iter(spans), False
+    for part in filter(None, MARK.split(body)):
+        if part == WORD:
+            stand_in = next(unused)
+            source += space_between(source, stand_in) + stand_in
+            count = len(words_of(source))
+            terms.append(Term(range(count - 1, count), [stand_in], next(remaining)))
+            after_stand_in = True
+        elif part in TAG_MARKS:
+            tag_texts.append(next(remaining))
+            tag_places.append(len(source))
+            source += " " if part == BREAK else ""
+        else:
+            source += (space_between(source, part) if after_stand_in else "") + part
+            after_stand_in = False
+
+    # A pair of tags inside a word grows to hold the whole word.
+    starts, ends = zip(*(word.span() for word in WORDS.finditer(source)), strict=True)
+    pairs = pair_tags(tag_texts)
+    tags = [
+        Tag(text, bisect_right(ends, place) if index in pairs else bisect_left(starts, place), pairs.get(index))
+        for index, (text, place) in enumerate(zip(tag_texts, tag_places, strict=True))
+    ]
+    return BLANKS.sub(" ", source).strip(), terms, tags
+
+
+def stand_ins(body: str) -> Iterator[str]:
+    return (text for text in map(str, itertools.count(21)) if text not in body)
