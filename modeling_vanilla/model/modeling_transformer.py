@@ -28,6 +28,7 @@ from .loss import IGNORED, chunked_loss, smoothed_loss
 from .masks import combined_mask, segment_positions
 from .pretrained_model import VanillaPreTrainedModel, VocabularyMixin, require_learned
 from .projection import project
+from .settings import paper_generation_config
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": nn.functional.relu,
@@ -342,12 +343,16 @@ class VanillaForConditionalGeneration(VanillaPreTrainedModel, VocabularyMixin, V
         super().__init__(config)
         self.model = VanillaModel(config)
         self.lm_head = nn.Linear(config.d_model, config.vocab_size, bias=config.output_bias)
+        self.generation_config = paper_generation_config(config)
         self.post_init()
 
     def prepare_decoder_input_ids_from_labels(self, labels: Tensor) -> Tensor:
         """Figure 1's "outputs (shifted right)": each position is given the word before the one it must predict."""
         shifted = nn.functional.pad(labels[:, :-1], (1, 0), value=self.config.decoder_start_token_id)
         return shifted.masked_fill(shifted == IGNORED, self.config.pad_token_id)
+
+    def packed_loss(self, hidden: Tensor, labels: Tensor) -> Tensor:
+        return chunked_loss(hidden, self.lm_head, labels, self.config.label_smoothing)
 
     @can_return_tuple
     def forward(
@@ -394,7 +399,7 @@ class VanillaForConditionalGeneration(VanillaPreTrainedModel, VocabularyMixin, V
         logits = self.lm_head(hidden) if labels is None or decoder_segment_ids is None else None
         if labels is not None:
             if logits is None:
-                loss = chunked_loss(hidden, self.lm_head, labels, self.config.label_smoothing)
+                loss = self.packed_loss(hidden, labels)
             else:
                 loss = smoothed_loss(logits, labels.to(logits.device), self.config.label_smoothing)
             loss = loss / ((labels != IGNORED).sum().clamp(min=1) if num_items_in_batch is None else num_items_in_batch)

@@ -84,7 +84,7 @@ class VocabularyMixin(PreTrainedModel):
         if (head := self.get_output_embeddings()) is not None:
             resized = self._get_resized_lm_head(head, size, mean_resizing=mean_resizing)
             self.set_output_embeddings(resized.requires_grad_(head.weight.requires_grad))
-        self.config.vocab_size = size
+        self.config.vocab_size = self.vocab_size = size
         self.tie_weights()
 
 
