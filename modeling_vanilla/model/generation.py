@@ -11,7 +11,7 @@ from transformers.integrations.deepspeed import is_deepspeed_zero3_enabled
 from transformers.integrations.fsdp import is_fsdp_managed_module
 
 from .cache import CACHE_FIELD
-from .projection import is_plain
+from .inference import calls_only_its_layers, for_decoding
 from .search import NOTHING, Policy, Search
 from .settings import OURS, chosen_in, fields_of, paper_generation_config, unless_replaced
 from .steering import Steering
@@ -66,9 +66,9 @@ class VanillaGenerationMixin(GenerationMixin):
         settings = GenerationConfig()
         vars(settings).update(fields_of(self.generation_config) | options)
 
-        if options.get("attention_mask") is None and source is not None and settings.pad_token_id is not None:
-            if settings.pad_token_id != settings.eos_token_id:
-                options["attention_mask"] = (source != settings.pad_token_id).long()
+        has_padding = source is not None and settings.pad_token_id not in (None, settings.eos_token_id)
+        if has_padding and options.get("attention_mask") is None:
+            options["attention_mask"] = torch.ne(source, settings.pad_token_id).long()
         limit = None
         if extra is not None:
             limit = source_lengths(source, options) + extra
@@ -83,9 +83,11 @@ class VanillaGenerationMixin(GenerationMixin):
             if limit is not None:
                 criteria = options.get("stopping_criteria") or []
                 options["stopping_criteria"] = hf.StoppingCriteriaList([*criteria, SourceLimit(limit)])
-            return GenerationMixin.generate(self, source, **options)
-        general = any(getattr(settings, name, None) is not None for name in CACHE_OPTIONS)
-        return GenerationMixin.generate(self, source, custom_generate=Loop(alpha, limit, general), **options)
+        else:
+            general = any(getattr(settings, name, None) is not None for name in CACHE_OPTIONS)
+            options["custom_generate"] = Loop(alpha, limit, general)
+        with for_decoding(self, precision) as (model, _):
+            return GenerationMixin.generate(model, source, **options)
 
 
 def source_lengths(source: Tensor | None, options: dict[str, Any]) -> Tensor:
@@ -126,9 +128,8 @@ class Loop:
         steering = Steering(logits_processor, criteria, config, prefix, model.config.vocab_size)
 
         others = {name for name, value in inputs.items() if value is not None} - FAST_INPUTS
-        skipped_are_plain = all(is_plain(module, type(module)) for module in (model, model.model))
         stepper: Any
-        if self.general or others or not config.use_cache or not skipped_are_plain:
+        if self.general or others or not config.use_cache or not calls_only_its_layers(model):
             inputs.pop("labels", None)
             stepper = ForwardStepper(model, input_ids, inputs)
         else:
@@ -136,7 +137,8 @@ class Loop:
             mask = None if mask is None or mask.all() else mask[::beams]
             stepper = SharedCacheStepper(model, prefix, inputs["encoder_outputs"][0][::beams], mask, beams)
         policy = Policy.of(config, self.gnmt_alpha, len(eos))
-        histories, scores = Search(stepper, steering, policy, prefix, limit, eos, model).run()
+        with torch.inference_mode():
+            histories, scores = Search(stepper, steering, policy, prefix, limit, eos, model).run()
         return outputs(histories, scores, prefix, config, model.config.vocab_size, steering, stepper, inputs)
 
 

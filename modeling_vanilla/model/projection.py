@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from .packed import Product
+
 
 def is_plain(module: nn.Module, kind: type[nn.Module] = nn.Linear) -> bool:
     """False once a user has wrapped, hooked or replaced the module: a fast path must then call it."""
@@ -14,6 +16,8 @@ def is_plain(module: nn.Module, kind: type[nn.Module] = nn.Linear) -> bool:
 
 def project(x: Tensor, *layers: nn.Linear) -> Sequence[Tensor]:
     """Equals `[layer(x) for layer in layers]`."""
+    if isinstance(layers[0], Product):  # joined ahead of time, for decoding
+        return layers[0](x).split_with_sizes(layers[0].widths, -1) if len(layers) > 1 else [layers[0](x)]
     # Joining copies the weights, which only a training batch is large enough to repay.
     if not (layers[0].training and all(is_plain(layer) for layer in layers)):
         return [layer(x) for layer in layers]

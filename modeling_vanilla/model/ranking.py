@@ -1,9 +1,11 @@
 """The best few of many scores, without sorting them all."""
 
+import math
+
 import torch
 from torch import Tensor
 
-BLOCK = 32
+LANES = 64  # torch takes maxima fastest over a multiple of this many columns
 
 
 def best_continuations(beam_log_p: Tensor, token_log_p: Tensor, count: int) -> tuple[Tensor, Tensor]:
@@ -11,12 +13,12 @@ def best_continuations(beam_log_p: Tensor, token_log_p: Tensor, count: int) -> t
 
     The best `count` lie in the `count` blocks of tokens with the highest maxima, and a maximum is cheap to find.
     """
-    sentences, beams, vocab = token_log_p.shape
-    blocks = vocab // BLOCK
-    if blocks <= max(BLOCK, 2 * count):
+    beams, vocab = token_log_p.shape[1:]
+    blocks = LANES * math.ceil(math.sqrt(vocab) / LANES)
+    if blocks <= count or vocab < 4 * blocks:
         return (beam_log_p[..., None] + token_log_p).flatten(1).topk(min(count, beams * vocab))
     # Block b holds the tokens b, b + blocks, b + 2 blocks, ..., which lets the maxima be taken side by side.
-    maxima = token_log_p[..., : BLOCK * blocks].unflatten(2, (BLOCK, blocks)).amax(2)
+    maxima = token_log_p[..., : vocab - vocab % blocks].unflatten(2, (-1, blocks)).amax(2)
     if left_over := vocab % blocks:
         maxima[..., :left_over].clamp_(min=token_log_p[..., -left_over:])
     best = (maxima + beam_log_p[..., None]).flatten(1).topk(count, sorted=False).indices[..., None]

@@ -1,0 +1,4 @@
+class Graphs:
+    @staticmethod
+    def work_on(device):
+        return False
