@@ -1,0 +1,167 @@
+# Plain text. A {name} is a field of the model's config, or a value that the script supplies.
+title: Attention at work
+other_language: 한국어
+theme: Light / dark
+introduction: >-
+  Every number on this page comes from the model as it handles this sentence. It has {encoder_layers} encoder and
+  {decoder_layers} decoder layers with {num_heads} heads each, and it holds each token (a word, or a piece of one) as
+  {d_model} numbers.
+footer: >-
+  The model is the Transformer of “Attention Is All You Need” (Vaswani et al., 2017). <s> starts a translation and
+  </s> ends a sentence. A label such as “뷁 2/3” is the second of the three bytes of a character that has no token of
+  its own. Numbers are rounded.
+
+attention: Attention
+layer: Layer
+head: Head
+token: Token
+layer_number: Layer {layer}
+head_number: Head {head}
+head_name: "{kind}, layer {layer}, head {head}"
+all_layers: mean of all
+encoder: Encoder self-attention
+decoder: Decoder self-attention
+cross: Cross-attention
+masked: hidden by the mask
+lone_byte: (part of a character)
+first_numbers: The first {shown} of {length} numbers.
+
+alignment_title: Where did each word come from?
+alignment_text: >-
+  Before it writes a word, the decoder looks back at the source. A thicker line means more attention, averaged over the
+  heads. Nobody told the model which words match. Attention shows where it looked, which is not always why it chose.
+
+overview_title: Every layer and head
+overview_text: >-
+  Each square is one head. A row is a token that looks, a column is a token that is looked at, and each row adds up
+  to 1. Choose a square to enlarge it.
+encoder_summary: The source looks at itself.
+decoder_summary: The translation looks at what it has written so far. The mask hides the grey triangle.
+cross_summary: The translation looks at the source. In a row “a → b”, the decoder has read a and is about to write b.
+
+walk_title: Follow one word
+walk_text: >-
+  Choose a word and watch it pass through one head. Steps 3 to 7 are the paper's equation 1, softmax(Q Kᵀ / √d_k) V. A
+  strip is a vector: blue is positive, orange is negative, and stronger is larger. Select a strip to read its numbers.
+
+embed_title: Embedding plus position
+embed_text: >-
+  Each token has a learned vector, its embedding. Attention by itself has no idea of order, so a second vector, which
+  depends only on the position, is added to it.
+embed_note: “{word}” is row {id} of the embedding matrix.
+embedding: embedding
+scaled_embedding: embedding × √{d_model}
+plus_position: + position {position}
+equals_input: = input
+
+project_title: Query, key and value
+project_text: >-
+  Three learned matrices give a token three roles. The query q is what it is looking for. The key k is what others can
+  find it by. The value v is what it hands over when it is found. Every head has its own three matrices.
+x_first: x is the vector of “{word}” as it enters the first layer.
+x_later: x is the vector of “{word}” after all the attention and feed-forward steps before this one.
+memory_note: Here keys and values come from the encoder's output. m is its vector for “{word}”.
+project_note: "The first number of q is x times the first column of W_Q: {sum}"
+
+dot_title: Dot products
+dot_text: >-
+  The query is compared with every key: multiply them number by number, and add up. Where the signs agree the score
+  rises, and where they differ it falls. Why a dot product? It measures agreement, and one matrix product gives it for
+  every pair of tokens at once.
+q_of: q of “{word}”
+k_of: k of “{word}”
+products: their products
+dot_note: "The {d_k} products add up to one score: {sum}. The same for every key:"
+
+scale_title: Divide by √d_k
+scale_text: >-
+  A sum of {d_k} unrelated products tends to be √{d_k} = {root_d_k} times as large as one of them. Dividing undoes
+  that, so the scores are of a similar size however wide the head is.
+divided: ÷ {root_d_k}
+
+mask_title: The mask
+mask_text: >-
+  In training the decoder is given the whole translation at once, and could simply copy the next word. Adding −∞ to
+  the scores of later words prevents that: their weight becomes exactly 0.
+mask: mask
+plus_mask: with mask
+mask_encoder: The whole source is known, so nothing is hidden. Choose decoder self-attention to see the mask act.
+mask_cross: The decoder may read all of the source. Choose decoder self-attention to see the mask act.
+mask_decoder: "Later tokens hidden from this one: {count}."
+
+softmax_title: Softmax
+softmax_text: >-
+  Raise e to the power of each score, then divide by the total. The results are never negative and add up to 1. A
+  score that is higher by 1 gets 2.7 times the weight.
+weight: weight
+softmax_note: “{word}” gets the most attention, {percent}%.
+
+mix_title: The weighted sum
+mix_text: >-
+  Each value is multiplied by its weight, and they are added. This is the only step at which information moves from
+  one token to another.
+equals_head: = the head's output
+lighter_terms: + {count} more, with smaller weights
+
+join_title: Join the heads
+join_text: >-
+  Every head has done the same with its own matrices. Their outputs are laid end to end, and W_O mixes them into
+  {d_model} numbers. The result is added to the token's vector, so attention amends it and does not replace it.
+  LayerNorm brings a vector back to a steady mean and spread.
+add: + residual
+add_and_norm: + x, LayerNorm
+
+feed_title: The feed-forward network
+feed_text: >-
+  Each token now works alone on what it has gathered. Its vector is widened to {d_ff} numbers, the negative ones are
+  suppressed, and it is narrowed again. That ends the layer.
+cross_comes_first: In the decoder, cross-attention comes between the last step and this one.
+feed_note: "{active} of the {d_ff} units are above 0 for this token."
+
+predict_title: The next word
+predict_text: >-
+  After the decoder's last layer, a dot product with each of the {vocab_size} tokens' output vectors gives a score, its
+  logit. One more softmax turns the logits into probabilities.
+logit: Logit
+probability: Probability
+other_tokens: All the other tokens share the remaining {rest}.
+search_note: >-
+  After “{word}” the search wrote “{next}”. It compares whole sentences, so it does not always take the likeliest token.
+given_note: After “{word}”, the translation that you gave continues with “{next}”.
+encoder_predicts_nothing: >-
+  The encoder predicts nothing: its output becomes the keys and values of cross-attention. This is how much each word
+  of the translation attends to “{word}”. Choose cross-attention to follow one of them.
+
+questions_title: Four questions
+clearest_example: Go to the clearest example
+scaling_title: What if we did not divide by √d_k?
+scaling_text: >-
+  Softmax magnifies differences. With large scores one token takes nearly all the weight, a small change in the scores
+  changes almost nothing, and training has little to learn from. Here are the chosen word's scores both ways.
+with_scaling: divided
+without_scaling: not divided
+scaling_note: “{word}” gets {scaled}% with the division, and would get {unscaled}% without it.
+
+symmetry_title: Aren't Q and K the same thing?
+symmetry_text: >-
+  In self-attention both are made from the same vectors, but by different matrices. With one matrix, a's score for b
+  would always equal b's score for a, and these two tables would be identical. With two, a verb can seek its object
+  while the object seeks something else.
+q_against_k: "Q Kᵀ: the row's query, the column's key"
+k_against_q: "K Qᵀ: the row's key, the column's query"
+symmetry_note: “{first}” gives “{second}” a score of {there}, but “{second}” gives “{first}” {back}.
+
+heads_title: What does a second head add?
+heads_text: >-
+  One head has one set of weights to share out, so whatever it reads is blended into one average. Several heads can look
+  in different places at the same time and keep their findings apart. Some may also learn much the same thing.
+heads_caption: Where each head of this layer looks from “{word}”
+
+waves_title: How does the model know the order of the words?
+waves_text: >-
+  From the vector added in step 1. In the paper it is made of sines and cosines that turn at different speeds, like the
+  hands of a clock: fast ones tell neighbours apart, and slow ones tell distant positions apart.
+waves_caption: Positions 0 to {last} run down, and the {d_model} dimensions across. The chosen word's row is outlined.
+waves_interleaved: Sines and cosines alternate, from the fastest on the left to the slowest on the right.
+waves_halves: This model keeps the sines in the left half and the cosines in the right, each from fast to slow.
+waves_learned: This model uses no sinusoids. It learned a vector for each position, as it did for each token.

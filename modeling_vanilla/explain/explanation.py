@@ -1,0 +1,91 @@
+"""One call from a sentence to its trace and its page."""
+
+import html
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..errors import UserError
+from ..output_file import output_file
+from ..translation.batching import search
+from ..translation.inputs import checked
+from ..translation.translator import Translator
+from .page import render_page
+from .page_data import describe_model, page_data
+from .tokens import Token, readable, source_pieces
+from .trace import Trace, trace
+
+MAX_TOKENS = 128  # on either side: the page grows with the square of the length
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """A sentence, its translation and all that the model computed for them. In a notebook it shows its page."""
+
+    source: str
+    target: str
+    source_tokens: list[Token] = field(repr=False)
+    target_tokens: list[Token] = field(repr=False)
+    trace: Trace = field(repr=False)
+    _data: dict[str, Any] = field(repr=False)
+
+    def html(self) -> str:
+        """The whole page. It needs no other file and no network."""
+        return render_page(self._data)
+
+    def save(self, path: str | Path) -> None:
+        with output_file(path) as file:
+            file.write(self.html())
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's styles and script apart from the notebook's.
+        style = "width:100%;height:80vh;min-height:600px;border:0"
+        page = html.escape(self.html())
+        return f'<iframe title="Attention" sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
+
+
+def explain(
+    translator: Translator | str | Path, text: str, target: str | None = None, **search_options: Any
+) -> Explanation:
+    """Traces the translation that the search chooses for `text`, or else `target`, as if the model had written it.
+
+    `translator` may also be a model's folder or Hub id. The `search_options` are those of `generate`.
+    """
+    checked([text, target or ""])
+    if not text.strip():
+        raise UserError("There is no text to explain. Give a sentence.")
+    if not isinstance(translator, Translator):
+        translator = Translator.from_pretrained(translator)
+    model, tokenizer = translator.model, translator.tokenizer
+    with translator.evaluating():
+        source_ids = within_limit(tokenizer(text, verbose=False)["input_ids"], "text", model.config)
+        if target is None:
+            best = search(model, [source_ids], precision=translator.precision, **search_options)[0][0]
+            target_ids = within_limit(
+                best.ids if best.hit_limit else [*best.ids, model.config.eos_token_id], "translation", model.config
+            )
+        else:
+            target_ids = within_limit(tokenizer(text_target=target, verbose=False)["input_ids"], "target", model.config)
+        traced = trace(model, source_ids, target_ids)
+        description = describe_model(model, max(len(source_ids), len(target_ids)))
+    if not traced.logits.isfinite().all():
+        raise UserError("The model computes NaN or infinity. Load it in fp32, or use an earlier checkpoint.")
+
+    source_tokens = readable(tokenizer, source_pieces(tokenizer, text))
+    target_tokens = readable(tokenizer, tokenizer.convert_ids_to_tokens(target_ids))
+    sentences = {
+        "source": text,
+        "target": tokenizer.decode(target_ids, skip_special_tokens=True) if target is None else target,
+        "target_was_given": target is not None,
+    }
+    data = sentences | description | page_data(traced, tokenizer, source_tokens, target_tokens)
+    return Explanation(text, data["target"], source_tokens, target_tokens, traced, data)
+
+
+def within_limit(ids: list[int], name: str, config: Any) -> list[int]:
+    limit = MAX_TOKENS
+    if config.positions == "learned":
+        limit = min(limit, config.max_learned_positions - config.first_position)
+    if len(ids) > limit:
+        raise UserError(f"The {name} has {len(ids):,} tokens, and the limit is {limit}. Explain a shorter sentence.")
+    return ids

@@ -1,0 +1,124 @@
+"""What the page's script needs from a trace, as compact JSON."""
+
+import base64
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ..model.modeling_transformer import sinusoids
+from .tokens import Token, readable_alone
+from .trace import AttentionTrace, FeedForwardTrace, StackTrace, Trace
+
+SHOWN = 64  # numbers kept of a d_model or d_ff vector. Each head's vectors are kept whole.
+CORNER = 3  # rows and columns kept of each head's W_Q, W_K and W_V
+CANDIDATES = 8
+POSITIONS = 48  # at least this many are pictured: a short sentence has too few to show the waves
+SETTINGS = (
+    *("encoder_layers", "decoder_layers", "num_heads", "d_model", "d_ff", "d_k", "d_v", "vocab_size"),
+    *("positions", "sinusoid_layout", "scale_embedding", "pre_norm", "activation", "attention_bias"),
+    *("source_lang", "target_lang"),
+)
+
+
+def pack(tensor: Tensor) -> dict[str, Any]:
+    """Whole multiples of `step` in 16 bits, which is within 1 / 65,534 of the tensor's largest magnitude."""
+    step = tensor.abs().max().item() / 32767 or 1.0
+    multiples = (tensor.double() / step).round().numpy().astype("<i2")
+    return {"shape": list(tensor.shape), "step": step, "bytes": base64.b64encode(multiples.tobytes()).decode()}
+
+
+def pack_start(owner: object, *names: str) -> dict[str, Any]:
+    return {name: pack(getattr(owner, name)[:, :SHOWN]) for name in names}
+
+
+def describe_model(model: Any, length: int) -> dict[str, Any]:
+    """What does not depend on the words: the settings, a corner of each matrix, and the table of positions."""
+    encoder, decoder = model.get_encoder(), model.get_decoder()
+    attentions = {
+        "encoder": [layer.self_attn for layer in encoder.layers],
+        "decoder": [layer.self_attn for layer in decoder.layers],
+        "cross": [layer.encoder_attn for layer in decoder.layers],
+    }
+    corners = {
+        kind: [{name: pack(corner(getattr(each, f"{name}_proj"), model)) for name in "qkv"} for each in modules]
+        for kind, modules in attentions.items()
+    }
+    return {
+        "config": {name: getattr(model.config, name) for name in SETTINGS},
+        "corners": corners,
+        "waves": {"encoder": pack(position_table(encoder, length)), "decoder": pack(position_table(decoder, length))},
+    }
+
+
+def position_table(stack: Any, length: int) -> Tensor:
+    config = stack.config
+    start, end = config.first_position, config.first_position + max(length, POSITIONS)
+    if config.positions == "learned":
+        return stack.embed_positions.weight[start:end].cpu()
+    return sinusoids(torch.arange(start, end), config.d_model, config.sinusoid_layout)
+
+
+def corner(projection: nn.Module, model: Any) -> Tensor:
+    """(heads, rows, columns). A unit vector picks out a row, also of a matrix that an adapter adds to."""
+    units = torch.eye(model.config.d_model, dtype=model.dtype, device=model.device)[:CORNER]
+    rows = projection(units) - projection(torch.zeros_like(units))
+    return rows.unflatten(1, (model.config.num_heads, -1))[..., :CORNER].transpose(0, 1).cpu()
+
+
+def page_data(trace: Trace, tokenizer: Any, source_tokens: list[Token], target_tokens: list[Token]) -> dict[str, Any]:
+    decoder_tokens = [readable_alone(tokenizer, trace.decoder.ids[0]), *target_tokens[:-1]]
+    return {
+        "stacks": {
+            "encoder": stack_data(trace.encoder, source_tokens),
+            "decoder": stack_data(trace.decoder, decoder_tokens),
+        },
+        "attention": {
+            "encoder": [attention_data(layer.self_attention) for layer in trace.encoder.layers],
+            "decoder": [attention_data(layer.self_attention) for layer in trace.decoder.layers],
+            "cross": [attention_data(layer.cross_attention) for layer in trace.decoder.layers if layer.cross_attention],
+        },
+        "memory": pack(trace.encoder.output[:, :SHOWN]),
+        "written": target_tokens,
+        "candidates": [
+            candidates(logits, tokenizer, index, token)
+            for logits, index, token in zip(trace.logits, trace.target_ids, target_tokens, strict=True)
+        ],
+    }
+
+
+def stack_data(stack: StackTrace, tokens: list[Any]) -> dict[str, Any]:
+    return {
+        "tokens": tokens,
+        "ids": stack.ids,
+        **pack_start(stack, "embeddings", "positions", "inputs"),
+        "feed_forward": [feed_forward_data(layer.feed_forward) for layer in stack.layers],
+    }
+
+
+def attention_data(attention: AttentionTrace) -> dict[str, Any]:
+    return {
+        **pack_start(attention, "query_inputs", "output", "result"),
+        **{name: pack(getattr(attention, name)) for name in ("q", "k", "v", "scores", "weights", "heads")},
+        "visible_keys": attention.mask.isfinite().sum(-1).tolist(),  # without padding, a mask hides only the last keys
+    }
+
+
+def feed_forward_data(feed_forward: FeedForwardTrace) -> dict[str, Any]:
+    active = (feed_forward.hidden > 0).sum(-1).tolist()
+    return {**pack_start(feed_forward, "hidden", "output", "result"), "active": active}
+
+
+def candidates(logits: Tensor, tokenizer: Any, written: int, written_token: Token) -> list[dict[str, Any]]:
+    """The likeliest next tokens, and the one that was written even if it is not among them."""
+    probabilities = logits.double().softmax(-1)
+    likeliest = probabilities[: len(tokenizer)].topk(min(CANDIDATES, len(tokenizer))).indices.tolist()
+    return [
+        {
+            "token": written_token if index == written else readable_alone(tokenizer, index),
+            "logit": logits[index].item(),
+            "probability": probabilities[index].item(),
+            "written": index == written,
+        }
+        for index in dict.fromkeys([*likeliest, written])
+    ]
