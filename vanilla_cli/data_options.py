@@ -16,6 +16,7 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--columns", nargs=2, metavar=("SOURCE", "TARGET"), help="a table's two columns, by name or by number from 1"
     )
+    group.add_argument("--delimiter", metavar="CHARACTER", help="what separates a table's cells (default: found)")
     group.add_argument("--encoding", metavar="NAME", help="the encoding of text files (default: utf-8)")
     group.add_argument("--dataset", metavar="NAME", help="a dataset on the Hub or in a folder, in place of files")
     group.add_argument("--dataset-config", metavar="NAME", help="the dataset's configuration, such as de-en")
@@ -35,4 +36,5 @@ def corpus_from(args: argparse.Namespace, files: Sequence[str] | None, default_s
         dataset_config=args.dataset_config,
         columns=args.columns,
         encoding=args.encoding or "utf-8",
+        delimiter=args.delimiter,
     )

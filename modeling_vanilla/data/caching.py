@@ -32,25 +32,25 @@ def cached(path: Path, schema: pa.Schema, tables: Iterable[pa.Table]) -> Dataset
             path.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(path.with_suffix(".lock")):
                 if not path.exists():  # another process may have written it while this one waited
-                    write_then_rename(path, schema, tables)
+                    write_tables(path, schema, tables)
         except OSError as error:
             raise UserError(f"cannot write the cache in {path.parent}: {error.strerror or error}.") from error
     return Dataset(MemoryMappedTable.from_file(str(path)), fingerprint=path.stem)
 
 
-def write_then_rename(path: Path, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
-    partial = path.with_suffix(".partial")
+def write_tables(path: Path, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
+    """Writes, then renames. The unfinished file has a fixed name, so the next run reuses a killed run's."""
+    unfinished = path.with_suffix(".unfinished")
     try:
-        with partial.open("wb") as file:
+        with unfinished.open("wb") as file:
             with pa.ipc.new_stream(file, schema) as writer:
-                for table in tables:
-                    if len(table):
-                        writer.write_table(table.cast(schema))
+                for table in filter(len, tables):
+                    writer.write_table(table.cast(schema))
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        unfinished.replace(path)
     finally:
-        partial.unlink(missing_ok=True)
+        unfinished.unlink(missing_ok=True)
 
 
 def file_digest(path: str | os.PathLike[str]) -> str:

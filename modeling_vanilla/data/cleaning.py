@@ -1,39 +1,44 @@
-"""Drops the pairs that would harm training, and counts them."""
+"""A corpus's clean pairs as a dataset, cached with the report on them."""
 
 import json
-import unicodedata
 from collections.abc import Iterator
-from dataclasses import asdict
-from itertools import islice
+from dataclasses import asdict, replace
 
 import pyarrow as pa
 from datasets import Dataset
 
-from .caching import BATCH_PAIRS, Folder, cache_path, cached, file_digest
+from ..errors import UserError
+from .caching import Folder, cache_path, cached, file_digest, fingerprint
 from .corpus import Corpus
-from .reading import read_pairs
+from .filtering import PAIRS, filter_pairs
+from .formats.hub import locate
+from .lines import plain_suffix
 from .report import Report
-
-PAIRS = pa.schema({"source": pa.string(), "target": pa.string()})
 
 
 def clean(corpus: Corpus, cache_dir: Folder) -> tuple[Dataset, Report]:
-    path = cache_path(cache_dir, "clean0", [file_digest(file) for file in corpus.files], corpus.encoding)
+    """The pairs that `vanilla check` keeps, in the columns `source` and `target`, memory-mapped."""
+    content = describe_content(corpus)
+    settings = (corpus.source_lang, corpus.target_lang, corpus.columns, corpus.encoding, corpus.delimiter)
+    path = cache_path(cache_dir, "clean", content, settings)
+    report_path = path.with_suffix(".json")
 
     def tables() -> Iterator[pa.Table]:
-        report, seen, pairs = Report(corpus.name, dropped={"empty": 0, "duplicate": 0}), set(), read_pairs(corpus)
-        while batch := list(islice(pairs, BATCH_PAIRS)):
-            rows = []
-            for pair in batch:
-                texts = tuple(unicodedata.normalize("NFC", text.strip()) for text in pair[:2])
-                if not all(texts) or texts in seen:
-                    report.dropped["duplicate" if all(texts) else "empty"] += 1
-                else:
-                    seen.add(texts)
-                    rows.append(dict(zip(PAIRS.names, texts, strict=True)))
-            report.read += len(batch)
-            report.kept += len(rows)
-            yield pa.Table.from_pylist(rows, PAIRS)
-        path.with_suffix(".json").write_text(json.dumps(asdict(report)))
+        report = Report(corpus.name)
+        yield from filter_pairs(corpus, report)
+        if not report.kept:
+            raise UserError(f"{report.summary()}. No pair is left to use; `vanilla check` shows examples.")
+        if describe_content(corpus) != content:
+            raise UserError(f"{corpus.name} changed while being read. Run again once the writing has finished.")
+        report_path.write_text(json.dumps(asdict(report)))  # before the dataset gets its name, so never missing
 
-    return cached(path, PAIRS, tables()), Report(**json.loads(path.with_suffix(".json").read_text()))
+    dataset = cached(path, PAIRS, tables())
+    return dataset, replace(Report(**json.loads(report_path.read_text())), name=corpus.name)
+
+
+def describe_content(corpus: Corpus) -> list[object]:
+    found = list(corpus.files) or locate(corpus)
+    if isinstance(found, list):
+        return [(plain_suffix(path), file_digest(path)) for path in found]
+    # A fingerprint records how a dataset was made, not whether its files have changed since.
+    return [fingerprint(found), *(file_digest(file["filename"]) for file in found.cache_files)]

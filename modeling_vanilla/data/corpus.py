@@ -18,6 +18,18 @@ class Pair(NamedTuple):
     line: int  # counted from 1; the row or record, in a format that has no lines
 
 
+class Skipped(NamedTuple):
+    """An entry that its own file marks as no translation to rely on."""
+
+    source: str
+    target: str
+    line: int
+    reason: str
+
+
+Entry = Pair | Skipped
+
+
 @dataclass(frozen=True)
 class Corpus:
     """Two text files, one file that holds both languages, or a dataset (a Hub name, a folder or an object)."""
@@ -31,6 +43,7 @@ class Corpus:
     columns: tuple[str, str] | None = None  # names, or numbers from 1
     encoding: str = "utf-8"
     weight: float = 1.0  # how many times an epoch sees each pair
+    delimiter: str | None = None  # between a table's cells; found from the file if unset
 
     def __post_init__(self) -> None:
         # Recipes and callers give lists, paths and numbers where the fields hold tuples of strings.
@@ -54,13 +67,15 @@ class Corpus:
             raise UserError(f"{self.name}: a split and a dataset config belong to a dataset, not to files.")
 
     def check_settings(self) -> None:
-        for field in ("source_lang", "target_lang", "split", "dataset_config"):
+        for field in ("source_lang", "target_lang", "split", "dataset_config", "delimiter"):
             if not isinstance(value := getattr(self, field), str | None):
                 raise UserError(f'{field} must be text, not {value!r}. In YAML, put it in quotes, as in "no".')
         if self.columns is not None and (len(self.columns) != 2 or self.columns[0] == self.columns[1]):
             raise UserError(f"columns must be two different columns, source then target, not {list(self.columns)}.")
         if type(self.weight) not in (int, float) or not 0 < self.weight < math.inf:
             raise UserError(f"{self.name}: weight must be a number above 0, not {self.weight!r}.")
+        if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
+            raise UserError(f"the delimiter must be one character, such as ';' or a tab, not {self.delimiter!r}.")
         check_encoding(self.encoding)
 
     @property

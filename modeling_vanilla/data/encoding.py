@@ -13,7 +13,10 @@ from transformers import PreTrainedTokenizerBase
 from ..console import notice
 from .caching import Folder, cache_path, cached, file_digest, fingerprint, tables_of
 from .progress import with_progress
+from .word_encoding import WordEncoder, treats_words_alone
 
+SIDES = ("source", "target")
+SENTENCES_PER_CALL = 2_000  # a tokenizer's answer takes about 100 bytes a token
 ENCODED = pa.schema({"input_ids": pa.list_(pa.int32()), "labels": pa.list_(pa.int32())})
 
 
@@ -21,8 +24,9 @@ def encode(dataset: Dataset, tokenizer: PreTrainedTokenizerBase, cache_dir: Fold
     """The pairs as `input_ids` and `labels`. A pair with a side over `max_tokens` is left out, never cut."""
 
     def tables() -> Iterator[pa.Table]:
+        by_word = WordEncoder(tokenizer) if treats_words_alone(tokenizer) else None
         for table in with_progress(tables_of(dataset), "Encoding", len(dataset)):
-            ids = encode_table(table, tokenizer)
+            ids = encode_words(table, by_word) if by_word else encode_sentences(table, tokenizer)
             longest = pc.max_element_wise(*(pc.list_value_length(column) for column in ids.columns))
             yield ids.filter(pc.less_equal(longest, max_tokens))
 
@@ -33,9 +37,17 @@ def encode(dataset: Dataset, tokenizer: PreTrainedTokenizerBase, cache_dir: Fold
     return encoded
 
 
-def encode_table(table: pa.Table, tokenizer: PreTrainedTokenizerBase) -> pa.Table:
-    ids = tokenizer(table["source"].to_pylist(), text_target=table["target"].to_pylist(), verbose=False)
-    return pa.table({name: ids[name] for name in ENCODED.names}, ENCODED)
+def encode_words(table: pa.Table, encoder: WordEncoder) -> pa.Table:
+    return pa.table([encoder(table[side].combine_chunks().cast(pa.string())) for side in SIDES], schema=ENCODED)
+
+
+def encode_sentences(table: pa.Table, tokenizer: PreTrainedTokenizerBase) -> pa.Table:
+    parts = []
+    for batch in table.to_batches(SENTENCES_PER_CALL):
+        sources, targets = (batch[side].to_pylist() for side in SIDES)
+        ids = tokenizer(sources, text_target=targets, return_attention_mask=False, verbose=False)
+        parts.append(pa.table({name: ids[name] for name in ENCODED.names}, schema=ENCODED))
+    return pa.concat_tables(parts)
 
 
 def describe(tokenizer: PreTrainedTokenizerBase) -> list[object]:

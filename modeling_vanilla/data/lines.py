@@ -5,16 +5,18 @@ import gzip
 import io
 import lzma
 import os
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
 from ..errors import UserError
 
 MAX_LINE_CHARACTERS = 16_000_000
+UNMARKED_UTF16 = re.compile("\0?[ -~]\0[ -~]\0")  # with no byte-order mark, it can pass for UTF-8
+BOM = "\ufeff"
 DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 ENCODING_ADVICE = "Name the file's encoding with --encoding (such as utf-16, cp1252 or cp949), or save it as UTF-8."
 
@@ -23,30 +25,38 @@ File = str | os.PathLike[str] | IO[bytes]
 
 def read_lines(file: File, encoding: str = "utf-8") -> Iterator[str]:
     """Each line of a path or a binary stream, without its line end, as soon as it arrives."""
-    return (line.rstrip("\r\n") for line in read_lines_with_ends(file, encoding))
+    for number, line in read_pieces(file, encoding, MAX_LINE_CHARACTERS + 1):
+        if len(line) > MAX_LINE_CHARACTERS:
+            raise UserError(
+                f"{name_of(file)}, line {number}: longer than {MAX_LINE_CHARACTERS:,} characters. Split the line."
+            )
+        if line := line.removeprefix(BOM):  # on any line, for files that were joined with `cat`
+            yield line.rstrip("\r\n")
 
 
-def read_lines_with_ends(file: File, encoding: str = "utf-8", limit: int = MAX_LINE_CHARACTERS) -> Iterator[str]:
+def read_pieces(file: File, encoding: str, size: int) -> Iterator[tuple[int, str]]:
+    """The text, cut after each newline and each `size` characters, with line numbers."""
     check_encoding(encoding)
-    name = file if isinstance(file, str | os.PathLike) else getattr(file, "name", "the input")
     with open_bytes(file) if isinstance(file, str | os.PathLike) else nullcontext(file) as stream:
         text = io.TextIOWrapper(stream, encoding, newline="\n")
-        number = 0
+        number = 1
         try:
-            for number, line in enumerate(iter(partial(text.readline, limit + 1), ""), 1):
-                if len(line) > limit:
-                    raise UserError(f"{name}, line {number}: longer than {limit:,} characters. Split the line.")
-                if number == 1 and "\0" in line:  # UTF-16 with no byte-order mark can pass for UTF-8
-                    raise UserError(f"{name}, line 1: not {encoding} text. {ENCODING_ADVICE}")
-                if line := line.removeprefix("\ufeff"):  # files joined with `cat` have marks further down too
-                    yield line
+            while piece := text.readline(size):
+                if number == 1 and UNMARKED_UTF16.match(piece):
+                    raise UnicodeError
+                yield number, piece
+                number += piece[-1] == "\n"
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):  # text is decoded a block ahead of the lines given out
                 number += error.object[: error.start].count(b"\n")
-            raise UserError(f"{name}, line {number + 1}: not {encoding} text. {ENCODING_ADVICE}") from None
+            raise UserError(f"{name_of(file)}, line {number}: not {encoding} text. {ENCODING_ADVICE}") from None
         finally:
             if not text.closed:
                 text.detach()  # a caller's stream stays open
+
+
+def name_of(file: File) -> str:
+    return str(file if isinstance(file, str | os.PathLike) else getattr(file, "name", "the input"))
 
 
 @contextmanager
@@ -57,6 +67,12 @@ def open_bytes(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
             yield stream
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         raise unreadable(path, error) from None
+
+
+def plain_suffix(path: str) -> str:
+    """The suffix that names the content: ".tsv" for "pairs.TSV.gz"."""
+    name = Path(path.lower())
+    return (name.with_suffix("") if name.suffix in DECOMPRESSORS else name).suffix
 
 
 def unreadable(path: str | os.PathLike[str], error: Exception) -> UserError:

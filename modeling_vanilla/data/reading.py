@@ -1,22 +1,60 @@
-"""The one reader behind `train`, `evaluate` and `check`."""
+"""The one reader behind `train`, `evaluate` and `check`. A file's name decides its format."""
 
 from collections.abc import Iterator
-from itertools import zip_longest
+from importlib import import_module
+from itertools import chain
 
 from ..errors import UserError
-from .corpus import Corpus, Pair
-from .lines import read_lines
+from .corpus import Corpus, Entry, Pair
+from .formats.text import read_parallel_files
+from .lines import plain_suffix
+
+# Each module of `formats` is imported on first use: some are slow to import, and some need an extra.
+READERS = {
+    (".tsv", ".csv"): ("delimited", "read_delimited"),
+    (".xlsx", ".xlsm"): ("workbooks", "read_workbook"),
+    (".json",): ("json_files", "read_json"),
+    (".jsonl", ".ndjson"): ("json_files", "read_json_lines"),
+    (".parquet",): ("records", "read_parquet"),
+    (".tmx",): ("xml_files", "read_tmx"),
+    (".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff"): ("xml_files", "read_xliff"),
+    (".po", ".pot"): ("gettext_files", "read_po"),
+}
+READER_FOR = {suffix: reader for suffixes, reader in READERS.items() for suffix in suffixes}
+UNREADABLE_SUFFIXES = (".xls", ".ods", ".numbers", ".doc", ".docx", ".pdf", ".zip", ".tar", ".tgz", ".zst", ".mo")
 
 
 def read_pairs(corpus: Corpus) -> Iterator[Pair]:
-    """Every pair of the corpus, in order and as written."""
+    """Every pair, in order and as written. Only what the file itself marks as no translation is left out."""
+    return (entry for entry in read_entries(corpus) if isinstance(entry, Pair))
+
+
+def read_entries(corpus: Corpus) -> Iterator[Entry]:
+    if corpus.dataset is not None:
+        from .formats.hub import locate, read_dataset
+
+        found = locate(corpus)
+        if isinstance(found, list):
+            return chain.from_iterable(read_file(path, corpus) for path in found)
+        return read_dataset(found, corpus)
+    if len(corpus.files) == 1:
+        return read_file(corpus.files[0], corpus)
+    for path in corpus.files:
+        if plain_suffix(path) in READER_FOR:
+            raise UserError(
+                f"{path} is named like a file that holds both languages, but two files must be plain text, "
+                "source then target. Give it alone, or list several corpora in a recipe."
+            )
     return read_parallel_files(corpus)
 
 
-def read_parallel_files(corpus: Corpus) -> Iterator[Pair]:
-    rows = enumerate(zip_longest(*(read_lines(file, corpus.encoding) for file in corpus.files)), 1)
-    for line, (source, target) in rows:
-        if source is not None and target is not None:
-            yield Pair(source, target, line)
-        elif (source or target or "").strip():
-            raise UserError(f"{corpus.name} differ in length")
+def read_file(path: str, corpus: Corpus) -> Iterator[Entry]:
+    suffix = plain_suffix(path)
+    if suffix in UNREADABLE_SUFFIXES:
+        raise UserError(f"{path}: {suffix} files cannot be read. Unpack it, or save it as CSV, xlsx or plain text.")
+    module, function = READER_FOR.get(suffix, READER_FOR[".tsv"])
+    try:
+        reader = getattr(import_module(f".formats.{module}", __package__), function)
+    except ModuleNotFoundError as error:
+        raise UserError(f"reading {path} needs {error.name}: pip install 'modeling-vanilla[formats]'") from None
+    return reader(path, corpus)

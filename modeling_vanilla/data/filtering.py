@@ -1,0 +1,110 @@
+"""The rules that decide which pairs are trained on."""
+
+import unicodedata
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .alignment import DriftWatch
+from .corpus import Corpus, Entry, Skipped
+from .progress import with_progress
+from .reading import read_entries
+from .report import Report
+
+PAIRS = pa.schema({"source": pa.string(), "target": pa.string()})
+BATCH_CHARACTERS = 8_000_000
+BATCH_ENTRIES = 50_000
+
+# Lengths are in letters. A Chinese, Japanese or Korean character says about as much as three of them.
+WIDE_CHARACTER = r"[\p{Han}\p{Hangul}\p{Hiragana}\p{Katakana}]"
+LETTERS_PER_WIDE_CHARACTER = 3
+MAX_LETTERS = 4_000
+MAX_RATIO = 4
+RATIO_ALLOWANCE = 30  # so that an abbreviation may face its full form
+PERCENTILES = {"min": 0, "5%": 5, "median": 50, "95%": 95, "max": 100}
+
+
+def filter_pairs(corpus: Corpus, report: Report) -> Iterator[pa.Table]:
+    """Tables of the pairs to keep, trimmed and in NFC. `report` is complete once they have all been taken."""
+    seen, watch = SeenHashes(), DriftWatch()
+    histograms = np.zeros((2, MAX_LETTERS + 1), np.int64)
+    for batch in with_progress(in_batches(read_entries(corpus)), "Reading"):
+        sources = [unicodedata.normalize("NFC", entry.source.strip()) for entry in batch]
+        targets = [unicodedata.normalize("NFC", entry.target.strip()) for entry in batch]
+        table = pa.table([sources, targets], schema=PAIRS)
+        characters = np.stack([pc.utf8_length(side) for side in table.columns])
+        wide = np.stack([pc.count_substring_regex(side, WIDE_CHARACTER) for side in table.columns])
+        letters = characters + (LETTERS_PER_WIDE_CHARACTER - 1) * wide
+
+        reasons = judge(batch, letters)
+        hashes = np.fromiter(map(hash, zip(sources, targets, strict=True)), np.int64, len(batch))
+        fine = np.flatnonzero(reasons == "")
+        reasons[fine[seen.add(hashes[fine])]] = "duplicate"
+        kept = reasons == ""
+
+        report.read += len(batch)
+        report.kept += int(kept.sum())
+        for index in np.flatnonzero(~kept).tolist():
+            report.drop(batch[index], reasons[index])
+        for histogram, side in zip(histograms, characters, strict=True):
+            histogram += np.bincount(side[kept], minlength=len(histogram))
+        compared = kept | (reasons == "length_ratio")
+        watch.add(letters[:, compared], np.array([entry.line for entry in batch])[compared])
+        yield table.filter(kept)
+    report.drift = watch.finding()
+    if report.kept:
+        report.lengths = dict(zip(PAIRS.names, map(spread_of, histograms), strict=True))
+
+
+def judge(batch: list[Entry], letters: np.ndarray) -> np.ndarray:
+    """The reason to drop each entry, or "" if there is none. A later rule here overrides an earlier one."""
+    shorter, longer = letters.min(0), letters.max(0)
+    reasons = np.full(len(batch), "", object)
+    reasons[longer > MAX_RATIO * shorter + RATIO_ALLOWANCE] = "length_ratio"
+    reasons[longer > MAX_LETTERS] = "too_long"
+    reasons[shorter == 0] = "empty"
+    for index, entry in enumerate(batch):
+        if isinstance(entry, Skipped):
+            reasons[index] = entry.reason
+    return reasons
+
+
+def in_batches(entries: Iterator[Entry]) -> Iterator[list[Entry]]:
+    batch, characters = [], 0
+    for entry in entries:
+        batch.append(entry)
+        characters += len(entry.source) + len(entry.target)
+        if len(batch) == BATCH_ENTRIES or characters > BATCH_CHARACTERS:
+            yield batch
+            batch, characters = [], 0
+    if batch:
+        yield batch
+
+
+def spread_of(histogram: np.ndarray) -> dict[str, int]:
+    below = histogram.cumsum()
+    return {name: int(below.searchsorted(max(1, below[-1] * share / 100))) for name, share in PERCENTILES.items()}
+
+
+class SeenHashes:
+    """A set of 64-bit hashes at eight bytes each, a tenth of what Python's `set` takes: a few sorted runs."""
+
+    def __init__(self) -> None:
+        self.runs: list[np.ndarray] = []
+
+    def add(self, hashes: np.ndarray) -> np.ndarray:
+        """Adds them in order, and says for each whether it was there already."""
+        new, first = np.unique(hashes, return_index=True)
+        for run in self.runs:
+            unseen = run.take(run.searchsorted(new), mode="clip") != new
+            new, first = new[unseen], first[unseen]
+        if len(new):
+            while self.runs and len(self.runs[-1]) < 2 * len(new):  # each run stays twice the size of the next
+                new = np.concatenate([self.runs.pop(), new])
+                new.sort()
+            self.runs.append(new)
+        repeated = np.ones(len(hashes), bool)
+        repeated[first] = False
+        return repeated

@@ -1,0 +1,42 @@
+"""Two plain-text files, aligned line by line."""
+
+from collections.abc import Iterator
+from itertools import chain, islice, zip_longest
+
+from ...errors import UserError
+from ..corpus import Corpus, Pair
+from ..lines import plain_suffix, read_lines
+
+
+def read_parallel_files(corpus: Corpus) -> Iterator[Pair]:
+    check_order(corpus)
+    rows = enumerate(zip_longest(*(lines_of(file, corpus) for file in corpus.files)), 1)
+    aligned = 0
+    for line, (source, target) in rows:
+        if source is not None and target is not None:
+            aligned = line
+            yield Pair(source, target, line)
+        elif (source or target or "").strip():  # blank lines at the very end shift nothing
+            longer = line + sum(1 for _ in rows)
+            counts = (aligned, longer) if source is None else (longer, aligned)
+            raise UserError(
+                f"{corpus.files[0]} has {counts[0]} lines, but {corpus.files[1]} has {counts[1]}. "
+                "Each line of one must translate the same line of the other: look for a missing or a stray line."
+            )
+
+
+def check_order(corpus: Corpus) -> None:
+    source, target = (plain_suffix(file).removeprefix(".") for file in corpus.files)
+    if source != target and (target, source) == (corpus.source_lang, corpus.target_lang):
+        raise UserError(
+            f"{corpus.name} look swapped for translating {target} into {source}. "
+            "Give the source file first, or swap --source-lang and --target-lang."
+        )
+
+
+def lines_of(path: str, corpus: Corpus) -> Iterator[str]:
+    lines = read_lines(path, corpus.encoding)
+    head = list(islice(lines, 2))
+    if len(head) == 1 and head[0].count("\r") > 1:
+        raise UserError(f"{path}, line 1: the lines end in carriage returns alone. Save it with LF or CRLF line ends.")
+    return chain(head, lines)
