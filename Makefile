@@ -22,13 +22,14 @@ lint: .venv/installed
 test-slow: .venv/installed
 	.venv/bin/python -m pytest -m slow $(PYTEST_OPTIONS)
 
+# The newer huggingface_hub in .venv announces a pytest plugin that the older one here does not have.
 test-oldest: .venv-oldest/installed
-	.venv-oldest/bin/python -m pytest $(PYTEST_OPTIONS)
+	.venv-oldest/bin/python -m pytest -p no:huggingface_hub $(PYTEST_OPTIONS)
 
 # transformers' own model tests. Only its source archive has them, so the one that matches .venv is downloaded.
 conformance: .venv/installed
 	.venv/bin/python tests/conformance/fetch.py build/conformance
-	PYTHONPATH=build/conformance .venv/bin/python -m pytest -rs $(PYTEST_OPTIONS) tests/conformance/suite.py
+	PYTHONPATH=build/conformance .venv/bin/python -m pytest $(PYTEST_OPTIONS) -rsf -o addopts= tests/conformance/suite.py
 
 .venv/bin/python:
 	$(PYTHON) -m venv .venv

@@ -42,8 +42,8 @@ class VanillaConfig(SavesItsCode, PreTrainedConfig):
     d_model: int = 512
     d_ff: int = 2048
     num_heads: int = 8
-    d_k: int | None = None  # None: d_model / num_heads
-    d_v: int | None = None
+    d_k: Any = None  # a whole number; None becomes d_model / num_heads
+    d_v: Any = None
     dropout: float = 0.1
     label_smoothing: float = 0.1
     positions: str = "sinusoidal"

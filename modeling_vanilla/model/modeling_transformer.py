@@ -6,7 +6,7 @@ one matrix for both embeddings and the output. The masks are in masks.py, the lo
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Unpack
 
 import torch
 from torch import Tensor, nn
@@ -26,7 +26,7 @@ from .dropout import Dropout
 from .generation import VanillaGenerationMixin
 from .loss import IGNORED, chunked_loss, smoothed_loss
 from .masks import combined_mask, segment_positions
-from .pretrained_model import VanillaPreTrainedModel, VocabularyMixin, require_learned
+from .pretrained_model import OutputOptions, VanillaPreTrainedModel, VocabularyMixin, require_learned
 from .projection import project
 from .settings import paper_generation_config
 
@@ -294,7 +294,7 @@ class VanillaModel(VanillaPreTrainedModel, VocabularyMixin):
         cache: Any = None,
         segment_ids: Tensor | None = None,
         decoder_segment_ids: Tensor | None = None,
-        **kwargs: Any,
+        **kwargs: Unpack[OutputOptions],
     ) -> Seq2SeqModelOutput:
         """The arguments are Marian's. In a packed batch, the `segment_ids` number each row's pairs; 0 is padding."""
         options = {name: kwargs.get(name) for name in ("output_attentions", "output_hidden_states")}
@@ -371,7 +371,7 @@ class VanillaForConditionalGeneration(VanillaPreTrainedModel, VocabularyMixin, V
         segment_ids: Tensor | None = None,
         decoder_segment_ids: Tensor | None = None,
         num_items_in_batch: Tensor | int | None = None,
-        **kwargs: Any,
+        **kwargs: Unpack[OutputOptions],
     ) -> Seq2SeqLMOutput:
         """With `labels`, the loss is divided by `num_items_in_batch`, or else by this batch's target tokens.
 

@@ -1,6 +1,6 @@
 """What transformers needs to know about the model, and its initial weights. None of this is in the paper."""
 
-from typing import Any
+from typing import Any, TypedDict
 
 import torch
 from torch import Tensor, nn
@@ -9,6 +9,11 @@ from transformers import initialization as init
 
 from .configuration_transformer import VanillaConfig
 from .remote_code import SavesItsCode
+
+
+class OutputOptions(TypedDict, total=False):
+    output_attentions: bool | None
+    output_hidden_states: bool | None
 
 
 class VanillaPreTrainedModel(SavesItsCode, PreTrainedModel):
@@ -60,7 +65,7 @@ class VocabularyMixin(PreTrainedModel):
 
     def resize_token_embeddings(
         self, new_num_tokens: int | None = None, pad_to_multiple_of: int | None = None, mean_resizing: bool = True
-    ) -> nn.Embedding:
+    ) -> nn.Module:
         """Resizes the joint vocabulary or, as in Marian, the source's if there are two."""
         source = self.base_model.encoder.embed_tokens
         self._get_resized_embeddings(source, new_num_tokens, pad_to_multiple_of, mean_resizing)  # in place

@@ -1,5 +1,6 @@
 """The README of a trained model: metadata for the Hub, how to use the model, how it was trained, and its limits."""
 
+import json
 import re
 import textwrap
 from dataclasses import dataclass
@@ -52,7 +53,7 @@ def write_card(folder: str | Path, model: Any, facts: CardFacts) -> None:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__), trim_blocks=True, keep_trailing_newline=True
     )
-    templates.filters.update(text=as_text, block=as_block, python=ascii)
+    templates.filters.update(text=as_text, block=as_block, python=json.dumps)
     card = templates.get_template("card.md.jinja").render(
         metadata=metadata.to_yaml(),
         name=name,
@@ -73,7 +74,7 @@ def hub_languages(codes: list[str]) -> list[str]:
 
 
 def eval_results(scores: "Scores", dataset: str | None) -> list[EvalResult]:
-    def result(name: str, value: float, signature: str | None) -> EvalResult:
+    def result(name: str, value: float, signature: str) -> EvalResult:
         return EvalResult(
             task_type="translation",
             dataset_type=dataset or "custom",
@@ -81,10 +82,10 @@ def eval_results(scores: "Scores", dataset: str | None) -> list[EvalResult]:
             metric_type=name.lower(),
             metric_name=name,
             metric_value=round(float(value), 2),
-            metric_args={"signature": signature} if signature else None,
+            metric_args={"signature": signature},
         )
 
-    return [result("BLEU", scores.bleu, scores.signature), result("chrF", scores.chrf, None)]
+    return [result("BLEU", scores.bleu, scores.signature), result("chrF", scores.chrf, scores.chrf_signature)]
 
 
 def as_text(text: str) -> str:

@@ -4,7 +4,7 @@ import json
 import shlex
 from pathlib import Path
 
-from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
+from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, ModelCard
 from huggingface_hub.errors import HFValidationError, LocalTokenNotFoundError
 from huggingface_hub.utils import filter_repo_objects, validate_repo_id
 from transformers.dynamic_module_utils import get_relative_import_files
@@ -98,10 +98,16 @@ def files_to_upload(folder: Path) -> list[str]:
 
 
 def content(path: Path) -> Path | bytes:
-    """PEFT records where the base model was loaded from, which may be a local path."""
-    if path.name != "adapter_config.json":
+    """PEFT records where the base model was loaded from, in two files. If that is a local path, it is taken out."""
+    adapter_config = path.with_name("adapter_config.json")
+    if path.name not in ("adapter_config.json", "README.md") or not adapter_config.exists():
         return path
-    settings = json.loads(path.read_bytes())
-    if not is_hub_id(settings.get("base_model_name_or_path") or ""):
-        settings["base_model_name_or_path"] = None
-    return json.dumps(settings, indent=2).encode()
+    settings = json.loads(adapter_config.read_bytes())
+    if is_hub_id(settings.get("base_model_name_or_path") or ""):
+        return path
+    if path == adapter_config:
+        return json.dumps({**settings, "base_model_name_or_path": None}, indent=2).encode()
+    card = ModelCard.load(path)
+    card.data["base_model"] = None
+    card.data["tags"] = [tag for tag in card.data.get("tags", []) if not tag.startswith("base_model:")]
+    return card.content.encode()

@@ -1,0 +1,80 @@
+"""A saved model needs only torch and transformers."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+import torch
+from transformers import Trainer, TrainingArguments
+
+from modeling_vanilla import VanillaForConditionalGeneration
+from modeling_vanilla.training.hub import upload
+from tests.toy_translator import save_toy_translator, toy_pairs, toy_translator
+from tests.toys import toy_config, toy_model
+
+ENGLISH, GERMAN = toy_pairs()[-1]
+WITHOUT_THE_PACKAGE = """
+import json, sys
+sys.modules["modeling_vanilla"] = None  # importing it now fails
+
+import torch
+from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM, AutoTokenizer
+
+text, *sources = sys.argv[1:]
+results = {}
+
+def run(source):
+    tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=True)
+    model = AutoModelForSeq2SeqLM.from_pretrained(source, trust_remote_code=True)
+    batch = tokenizer([text], text_target=[text], return_tensors="pt")
+    translation = tokenizer.decode(model.generate(batch.input_ids)[0], skip_special_tokens=True)
+    results[source] = translation, model(**batch).logits.tolist(), model.state_dict()
+    return model, tokenizer
+
+for index, source in enumerate(sources):
+    model, tokenizer = run(source)
+    model.save_pretrained(f"again-{index}")
+    tokenizer.save_pretrained(f"again-{index}")
+    run(f"again-{index}")
+
+AutoModel.from_pretrained(sources[0], trust_remote_code=True).save_pretrained("body")
+tokenizer.save_pretrained("body")
+run("body")
+config = AutoConfig.from_pretrained(sources[0], trust_remote_code=True)
+AutoModelForSeq2SeqLM.from_config(config, trust_remote_code=True)
+torch.save(results, "results.pt")
+"""
+
+
+def test_a_folder_a_checkpoint_and_an_upload_load_and_save_again_without_the_package(hub, tmp_path):
+    model, tokenizer = toy_translator()
+    upload(save_toy_translator(tmp_path / "folder"), "your-name/en-de")
+    settings = TrainingArguments(tmp_path / "run", max_steps=1, learning_rate=0, use_cpu=True)
+    rows = [tokenizer(ENGLISH, text_target=GERMAN)]
+    Trainer(toy_translator()[0], settings, train_dataset=rows, processing_class=tokenizer).train()
+
+    sources = ["folder", "run/checkpoint-1", "your-name/en-de"]
+    subprocess.run([sys.executable, "-c", WITHOUT_THE_PACKAGE, ENGLISH, *sources], cwd=tmp_path, check=True)
+
+    results = torch.load(tmp_path / "results.pt")
+    expected = model(**tokenizer([ENGLISH], text_target=[ENGLISH], return_tensors="pt")).logits
+    assert len(results) == 7
+    for translation, logits, weights in results.values():
+        assert translation == GERMAN
+        torch.testing.assert_close(torch.tensor(logits), expected)
+        torch.testing.assert_close(weights, model.state_dict(), rtol=0, atol=0)
+
+
+class Subclass(VanillaForConditionalGeneration):
+    pass
+
+
+@pytest.mark.parametrize("make", [toy_config, toy_model, lambda: toy_model().model, lambda: Subclass(toy_config())])
+def test_whatever_is_saved_names_all_three_classes_and_brings_only_the_models_code(tmp_path, make):
+    make().save_pretrained(tmp_path)
+    auto_map = json.loads((tmp_path / "config.json").read_text())["auto_map"]
+    assert set(auto_map) == {"AutoConfig", "AutoModel", "AutoModelForSeq2SeqLM"}
+    for module, name in (reference.split(".") for reference in auto_map.values()):
+        assert f"class {name}(" in (tmp_path / f"{module}.py").read_text(encoding="utf-8")
+    assert not (tmp_path / "test_remote_code.py").exists()
