@@ -19,7 +19,7 @@ from ..pretrained.vocabulary import require_fit
 from .search_settings import as_section, for_transformers
 from .weights import MAX_POSITIONS, plain_copy, widen_heads
 
-ALLOWED = {
+ALLOWED: dict[str, list[object]] = {
     "pre_norm": [False],
     "embedding_norm": [False],
     "positions": ["sinusoidal"],
@@ -58,7 +58,7 @@ def export_marian(
     require_same_logits(marian, plain, config)
 
     settings, notes = for_transformers(model)
-    marian.generation_config = GenerationConfig(**{"bad_words_ids": [[config.pad_token_id]], **settings})
+    marian.generation_config = GenerationConfig(**settings)
     with new_folder(output_dir) as folder, quietly():
         marian.save_pretrained(folder)
         tokenizer.save_pretrained(folder)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..model.modeling_transformer import VanillaForConditionalGeneration
-from ..pretrained.families import own_settings
+from ..model.settings import OURS, chosen_in, unless_replaced
 from .weights import MAX_POSITIONS
 
 CTRANSLATE2_NAMES = {
@@ -17,17 +17,18 @@ NOT_SEARCH = {"bos_token_id", "eos_token_id", "pad_token_id", "decoder_start_tok
 
 def for_transformers(model: VanillaForConditionalGeneration) -> tuple[dict[str, Any], list[str]]:
     """Fields of a stock `GenerationConfig`."""
-    settings, notes = own_settings(model.generation_config), []
-    alpha, extra_tokens = settings.pop("gnmt_alpha", None), settings.pop("max_extra_tokens", None)
-    if alpha is not None and "length_penalty" not in settings and settings.get("num_beams", 1) > 1:
+    chosen, notes = chosen_in(model.generation_config), []
+    settings = {name: value for name, value in chosen.items() if name not in (*OURS, "transformers_version")}
+    alpha = unless_replaced("gnmt_alpha", ("length_penalty",), {}, chosen)
+    if alpha is not None and settings.get("num_beams", 1) > 1:
         settings["length_penalty"] = alpha
         notes.append(
             f"gnmt_alpha={alpha} becomes length_penalty={alpha}, which divides by n^{alpha} instead of "
             f"((5 + n) / 6)^{alpha} and stops by another rule. Beam search may choose other translations."
         )
-    if "max_new_tokens" not in settings:
-        settings.setdefault("max_length", MAX_POSITIONS)
+    extra_tokens = unless_replaced("max_extra_tokens", ("max_length", "max_new_tokens"), {}, chosen)
     if extra_tokens is not None:
+        settings["max_length"] = MAX_POSITIONS
         notes.append(f"max_extra_tokens={extra_tokens} is dropped. One length limit holds for every sentence.")
     return settings, notes
 
@@ -37,13 +38,14 @@ def for_ctranslate2(model: VanillaForConditionalGeneration, tokens: list[str]) -
     settings, notes = for_transformers(model)
     options = {"beam_size": 1} | {new: settings.pop(old) for old, new in CTRANSLATE2_NAMES.items() if old in settings}
     # transformers counts the start token in max_length and min_length.
-    longest, shortest = settings.pop("max_length", 1) - 1, max(settings.pop("min_length", 0) - 1, 0)
-    options["max_decoding_length"] = settings.pop("max_new_tokens", longest)
+    longest, shortest = settings.pop("max_length", MAX_POSITIONS) - 1, max(settings.pop("min_length", 0) - 1, 0)
+    config = model.config
+    positions = config.max_learned_positions - config.first_position if config.positions == "learned" else MAX_POSITIONS
+    options["max_decoding_length"] = min(settings.pop("max_new_tokens", longest), positions)
     options["min_decoding_length"] = settings.pop("min_new_tokens", shortest)
     options["max_input_length"] = 0  # too long a source is an error; by default it would be cut silently
-    banned = [[model.config.pad_token_id], *settings.pop("bad_words_ids", [])]
-    banned += [[token] for token in settings.pop("suppress_tokens", [])]
-    options["suppress_sequences"] = [[tokens[index] for index in ids] for ids in sorted(set(map(tuple, banned)))]
+    banned = [*settings.pop("bad_words_ids", []), *([token] for token in settings.pop("suppress_tokens", []))]
+    options["suppress_sequences"] = [[tokens[index] for index in ids] for ids in banned]
 
     if (first := settings.pop("forced_bos_token_id", None)) is not None:
         notes.append(f"forced_bos_token_id needs target_prefix=[[{tokens[first]!r}]] * len(batch) in each call.")

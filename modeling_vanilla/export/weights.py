@@ -40,7 +40,7 @@ def widen_heads(weights: dict[str, Tensor], config: VanillaConfig, width: int) -
     result = dict(weights)
     for name, weight in weights.items():
         if ".q_proj." in name:
-            result[name] = widened(weight, 0) * (width / config.d_k) ** 0.5
+            result[name] = widened(weight, 0) * (width * config.num_heads / len(weight)) ** 0.5
         elif ".k_proj." in name or ".v_proj." in name:
             result[name] = widened(weight, 0)
         elif name.endswith(".out_proj.weight"):

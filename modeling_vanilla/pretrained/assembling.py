@@ -9,7 +9,7 @@ from transformers import PreTrainedConfig, PreTrainedModel
 from ..errors import UserError
 from ..model.configuration_transformer import VanillaConfig
 
-TOLERANCE = 1e-3  # of the largest value; rounding in fp32 is a hundred times smaller
+TOLERANCE = 5e-3  # of a large value. It allows for sinusoids that were stored in fp16.
 
 
 def assemble(model_class: Any, config: PreTrainedConfig, weights: dict[str, Tensor]) -> PreTrainedModel:
@@ -39,7 +39,9 @@ def probe(config: VanillaConfig) -> dict[str, Tensor]:
 def require_close(converted: Tensor, original: Tensor, what: str) -> float:
     """The largest difference, which must be no more than rounding."""
     difference = (converted - original).where(converted != original, 0).abs().max().item()  # equal infinities too
-    if not difference <= TOLERANCE * original.nan_to_num(0, 0, 0).abs().max().item():
+    # Not the very largest value: a bias that bans a token may be -1e9.
+    large = original.abs().flatten().kthvalue(int(0.9 * original.numel())).values.item()
+    if not torch.allclose(converted, original, rtol=1e-5, atol=TOLERANCE * large):
         raise UserError(
             f"{what} differ from the original's by {difference:.2g}, so the conversion is refused. "
             "Check that the original works; if it does, please report this with its config.json."

@@ -1,5 +1,6 @@
 """The README of a converted model. A trained model's is written by `training/card.py`."""
 
+import re
 from pathlib import Path
 
 import yaml
@@ -11,7 +12,7 @@ from .credit import Credit
 def write_card(folder: Path, config: VanillaConfig, credit: Credit, text: str, library: str = "transformers") -> None:
     """Writes `text` between the Hub's metadata and the credit, and copies the licence beside it."""
     metadata: dict[str, object] = {"library_name": library, **credit.metadata()}
-    if languages := [code for code in (config.source_lang, config.target_lang) if code]:
+    if languages := hub_languages([code for code in (config.source_lang, config.target_lang) if code]):
         metadata |= {"language": languages, "pipeline_tag": "translation"}
     origin = ""
     if credit.base_model:
@@ -20,3 +21,9 @@ def write_card(folder: Path, config: VanillaConfig, credit: Credit, text: str, l
     header = yaml.safe_dump(metadata, allow_unicode=True, sort_keys=False)
     (folder / "README.md").write_text(f"---\n{header}---\n\n{text}{origin}", encoding="utf-8")
     credit.copy_license_files(folder)
+
+
+def hub_languages(codes: list[str]) -> list[str]:
+    """The Hub accepts only ISO 639 codes, so `pt-BR` becomes `pt` and a made-up name is left out."""
+    languages = (re.split("[-_]", code)[0].lower() for code in codes)
+    return list(dict.fromkeys(language for language in languages if re.fullmatch("[a-z]{2,3}", language)))

@@ -71,6 +71,7 @@ def read_metadata(card: Path) -> dict[str, Any]:
 
 
 def is_hub_id(name: Any) -> bool:
+    """False for a local path, even one such as `runs/en-de` that looks like an id."""
     try:
         validate_repo_id(name)
     except HFValidationError:

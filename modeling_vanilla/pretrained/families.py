@@ -10,6 +10,7 @@ from transformers import GenerationConfig, PreTrainedConfig, PreTrainedModel, Pr
 from ..errors import UserError
 from ..model.configuration_transformer import VanillaConfig
 from ..model.modeling_transformer import sinusoids
+from ..model.settings import fields_of
 
 FAMILIES = {"marian": "Marian", "fsmt": "FSMT", "bart": "BART"}
 ACTIVATIONS = {"relu": "relu", "gelu": "gelu", "swish": "swish", "silu": "swish"}
@@ -108,15 +109,6 @@ def languages(config: PreTrainedConfig, tokenizer: PreTrainedTokenizerBase) -> d
     return found
 
 
-def own_settings(settings: GenerationConfig) -> dict[str, Any]:
-    """The fields that are set, without transformers' bookkeeping."""
-    return {
-        name: value
-        for name, value in settings.to_dict().items()
-        if value is not None and not name.startswith("_") and name != "transformers_version"
-    }
-
-
 def convert_generation(original: GenerationConfig) -> GenerationConfig:
     """Writes out the defaults of transformers that the original relied on, so that ours do not take their place."""
-    return GenerationConfig(**{"num_beams": 1, "length_penalty": 1.0, **own_settings(original)})
+    return GenerationConfig(**{"num_beams": 1, "length_penalty": 1.0, **fields_of(original)})

@@ -7,6 +7,7 @@ from transformers import PreTrainedTokenizerBase
 
 from ..model.configuration_transformer import VanillaConfig
 from ..model.modeling_transformer import VanillaForConditionalGeneration
+from ..model.settings import paper_generation_config
 from .converting import convert
 from .reading import Checkpoint
 from .vocabulary import require_fit
@@ -25,6 +26,8 @@ def load(
         return converted.model, converted.tokenizer
     config = checkpoint.read_config()
     model = checkpoint.read_model(VanillaForConditionalGeneration, dtype, config=config)
+    if model.generation_config._from_model_config:  # the file is missing, and transformers would stop at 20 tokens
+        model.generation_config = paper_generation_config(model.config)
     tokenizer = checkpoint.read_tokenizer(model.config)
     require_fit(tokenizer, model.config, checkpoint.source)
     return model, tokenizer

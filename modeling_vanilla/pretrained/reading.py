@@ -53,7 +53,10 @@ class Checkpoint:
                     f"{path} is a folder, and only a model on the Hub has revisions. Leave the revision out."
                 )
             if not (path / "config.json").is_file():
-                raise UserError(f"{path} has no config.json. Give a model's folder, or finish training this one.")
+                cure = "Give a model's folder, or finish training this one."
+                if (path / "adapter_config.json").is_file():
+                    cure = "It holds only an adapter: save the result of `merge_and_unload()`, with the tokenizer."
+                raise UserError(f"{path} has no config.json. {cure}")
         elif path.is_absolute() or len(path.parts) > 2 or self.source.startswith("."):
             raise UserError(f"{path}: no such folder. Give a model's folder or its Hub id.")
         with self.reading("config.json"):

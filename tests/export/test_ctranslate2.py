@@ -106,8 +106,7 @@ def test_an_imported_model_keeps_the_originals_greedy_output(tmp_path, family, c
     prefix = {"target_prefix": [["<s>"]] * 6} if family == "bart" else {}
     assert ("target_prefix" in capsys.readouterr().err) == bool(prefix)
     outputs = translated(tmp_path / "ct2", tokenizer, ENGLISH[:6], beam_size=1, **prefix)
-    suppressed = {"bad_words_ids": [[model.config.pad_token_id]]}
-    expected = generated(model, tokenizer, num_beams=1, forced_eos_token_id=None, **suppressed)
+    expected = generated(model, tokenizer, num_beams=1, forced_eos_token_id=None)
     assert outputs == [[x for x in tokenizer.convert_ids_to_tokens(ids) if x != "</s>"] for ids in expected]
 
 

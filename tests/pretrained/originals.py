@@ -175,6 +175,11 @@ def logits(model, tokenizer):
 
 def generated(model, tokenizer, **options):
     """Each sentence's tokens after the first, without padding."""
+    # In transformers 5.17, FSMT's cache gives wrong tokens, and Marian's beams assume one vocabulary.
+    if model.config.model_type == "fsmt":
+        options["use_cache"] = False
+    if model.config.model_type == "marian":
+        model.config.vocab_size = model.config.decoder_vocab_size
     output = model.generate(**tokenizer(ENGLISH[:6], return_tensors="pt", padding=True), **options)[:, 1:].tolist()
     eos = model.config.eos_token_id
     return [ids[: ids.index(eos) + 1] if eos in ids else ids for ids in output]

@@ -199,6 +199,16 @@ def test_a_conversion_that_changes_the_logits_fails(tmp_path, monkeypatch, make)
         load(make(tmp_path / "original"))
 
 
+@pytest.mark.parametrize("ban", [-1e9, -torch.inf])
+def test_a_bias_that_bans_a_token_neither_fails_nor_blinds_the_comparison(tmp_path, monkeypatch, ban):
+    folder = marian(tmp_path / "marian")
+    edit_weights(folder, {"final_logits_bias": stock(folder)[0].final_logits_bias.index_fill(1, torch.tensor(1), ban)})
+    assert load(folder)[0].lm_head.bias[1] == ban
+    monkeypatch.setattr(families, "ACTIVATIONS", {"swish": "gelu"})
+    with pytest.raises(UserError, match="logits differ"):
+        load(folder)
+
+
 def test_tied_matrices_stored_with_different_values_are_refused(tmp_path):
     folder = marian(tmp_path / "marian")
     edit_weights(folder, {"lm_head.weight": torch.randn_like(stock(folder)[0].lm_head.weight)})

@@ -5,7 +5,7 @@ from transformers.utils import logging
 
 from modeling_vanilla import UserError
 from modeling_vanilla.pretrained.loading import load
-from tests.pretrained.originals import ENGLISH, GERMAN, edit_json
+from tests.pretrained.originals import ENGLISH, GERMAN, edit_json, write_json
 from tests.toy_translator import save_toy_translator, toy_translator, translate
 
 
@@ -30,6 +30,12 @@ def test_the_saved_dtype_is_kept_unless_another_is_asked_for(folder):
     assert load(folder, dtype=torch.float32)[0].dtype == torch.float32
 
 
+def test_without_generation_settings_the_search_is_the_papers(folder):
+    (folder / "generation_config.json").unlink()
+    settings = load(folder)[0].generation_config
+    assert (settings.num_beams, settings.gnmt_alpha, settings.max_extra_tokens) == (4, 0.6, 50)
+
+
 def test_a_hub_model_loads_by_revision_and_then_offline(folder, hub, monkeypatch):
     first = hub.serve(folder, "your-name/en-de")
     edit_json(folder / "config.json", target_lang="nl")
@@ -46,7 +52,9 @@ def test_a_hub_model_loads_by_revision_and_then_offline(folder, hub, monkeypatch
 
 def test_a_wrong_name_is_explained(folder, hub):
     hub.serve(folder, "your-name/en-de")
+    write_json(folder / "lora/adapter_config.json", {})
     mistakes = [
+        (folder / "lora", None, "only an adapter"),
         (folder / "nowhere", None, "no such folder"),
         ("runs/typo", None, "no such folder, and no such model on the Hub"),
         ("my runs/typo", None, "no such folder"),
