@@ -8,7 +8,7 @@ from transformers import AutoModelForSeq2SeqLM, PreTrainedTokenizerBase
 from ..errors import UserError
 from ..model.modeling_transformer import VanillaForConditionalGeneration
 from .assembling import assemble, require_same_logits
-from .families import FAMILIES, convert_generation, convert_weights, inexpressible
+from .families import FAMILIES, POSITION_TABLES, convert_generation, convert_weights, inexpressible
 from .reading import Checkpoint
 from .vocabulary import require_fit
 
@@ -32,8 +32,9 @@ def convert(checkpoint: Checkpoint, model_type: str | None, dtype: torch.dtype |
     stored_dtype = original_config.dtype
 
     tokenizer = checkpoint.read_tokenizer(original_config)
+    sinusoid_tables = [] if model_type == "bart" else POSITION_TABLES
     # The comparison needs fp32. Widening 16 bits and narrowing them again loses nothing.
-    original = checkpoint.read_model(AutoModelForSeq2SeqLM, torch.float32)
+    original = checkpoint.read_model(AutoModelForSeq2SeqLM, torch.float32, optional=sinusoid_tables)
     try:
         config, weights = convert_weights(original, tokenizer)
         model = assemble(VanillaForConditionalGeneration, config, weights)

@@ -25,9 +25,9 @@ def load(
         converted = convert(checkpoint, model_type, dtype)
         return converted.model, converted.tokenizer
     config = checkpoint.read_config()
-    model = checkpoint.read_model(VanillaForConditionalGeneration, dtype, config=config)
+    model = checkpoint.read_model(VanillaForConditionalGeneration, dtype)
     if model.generation_config._from_model_config:  # the file is missing, and transformers would stop at 20 tokens
-        model.generation_config = paper_generation_config(model.config)
-    tokenizer = checkpoint.read_tokenizer(model.config)
-    require_fit(tokenizer, model.config, checkpoint.source)
+        model.generation_config = paper_generation_config(config)
+    tokenizer = checkpoint.read_tokenizer(config)
+    require_fit(tokenizer, config, checkpoint.source)
     return model, tokenizer

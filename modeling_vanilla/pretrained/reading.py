@@ -70,7 +70,10 @@ class Checkpoint:
         except Exception as error:  # a wrong value fails in whatever way its first use does
             raise UserError(f"{self.source}: correct config.json: {' '.join(str(error).split())}") from error
 
-    def read_model(self, model_class: Any, dtype: torch.dtype | str | None, **options: Any) -> PreTrainedModel:
+    def read_model(
+        self, model_class: Any, dtype: torch.dtype | str | None, optional: Iterable[str] = ()
+    ) -> PreTrainedModel:
+        """Only the `optional` weights, which the model computes for itself, may be missing."""
         if Path(self.source, "generation_config.json").is_file():
             with self.reading("generation_config.json"):  # the model's loader takes a damaged one for a missing one
                 GenerationConfig.from_pretrained(self.source)
@@ -82,10 +85,9 @@ class Checkpoint:
                 trust_remote_code=False,
                 output_loading_info=True,
                 ignore_mismatched_sizes=True,
-                **options,
             )
         faults = {
-            "missing": found["missing_keys"],
+            "missing": set(found["missing_keys"]) - set(optional),
             "unexpected": found["unexpected_keys"],
             "of the wrong shape": [name for name, *_ in found["mismatched_keys"]],
         }

@@ -23,6 +23,7 @@ from tests.pretrained.originals import (
     logits,
     marian,
     stock,
+    write_json,
 )
 from tests.toy_translator import CHECKPOINT
 from vanilla_cli.main import main
@@ -37,7 +38,9 @@ def folders(request, tmp_path_factory):
 
 
 def edit_weights(folder, changes):
-    save_file(load_file(folder / "model.safetensors") | changes, folder / "edited", {"format": "pt"})
+    """`changes` holds new weights, or is a function of the old ones."""
+    weights = load_file(folder / "model.safetensors")
+    save_file(changes(weights) if callable(changes) else weights | changes, folder / "edited", {"format": "pt"})
     (folder / "edited").replace(folder / "model.safetensors")
 
 
@@ -123,6 +126,39 @@ def test_an_old_checkpoint_with_its_search_in_config_json_and_pickled_weights(tm
     (folder / "model.safetensors").unlink()
     import_model(folder, tmp_path / "imported")
     assert generated(*load(tmp_path / "imported")) == expected
+
+
+def without_position_tables(weights):
+    return {name: weight for name, weight in weights.items() if "embed_positions" not in name}
+
+
+def with_the_shared_matrix_under_an_alias(weights):
+    return {name.replace("shared", "decoder.embed_tokens"): weight for name, weight in weights.items()}
+
+
+def as_the_bare_model_from_fairseq(weights):
+    bare = {name.removeprefix("model."): weight for name, weight in weights.items() if name != "final_logits_bias"}
+    return bare | {"encoder.version": torch.ones(1), "decoder.version": torch.ones(1)}
+
+
+@pytest.mark.parametrize(
+    ("make", "rewrite", "tokenizer_config"),
+    [
+        (fsmt, without_position_tables, {"langs": ["en", "de"], "model_max_length": 1024}),
+        (marian, with_the_shared_matrix_under_an_alias, {"source_lang": "en", "target_lang": "de"}),
+        (bart, as_the_bare_model_from_fairseq, {}),
+    ],
+)
+def test_files_in_the_layouts_of_older_releases(tmp_path, make, rewrite, tokenizer_config):
+    folder = make(tmp_path / "original")
+    model, tokenizer = stock(folder)
+    if make is bart:
+        model.final_logits_bias.zero_()
+    expected = logits(model, tokenizer)
+    edit_weights(folder, rewrite)
+    write_json(folder / "tokenizer_config.json", tokenizer_config)
+    import_model(folder, tmp_path / "imported")
+    torch.testing.assert_close(logits(*load(tmp_path / "imported")), expected, atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
