@@ -1,4 +1,4 @@
-"""The original Transformer as a Hugging Face model. Importing this package registers the Auto classes."""
+"""The original Transformer as a Hugging Face model. Importing this package registers its Auto classes and pipeline."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -8,13 +8,16 @@ from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM
 from .errors import UserError
 from .model.configuration_transformer import VanillaConfig
 from .model.modeling_transformer import VanillaForConditionalGeneration, VanillaModel
+from .translation.pipeline import register_pipeline
 
 if TYPE_CHECKING:
     from .training.arguments import VanillaTrainingArguments
     from .training.trainer import VanillaTrainer
+    from .translation.glossary import Glossary
     from .translation.translator import Translator
 
 __all__ = [
+    "Glossary",
     "Translator",
     "UserError",
     "VanillaConfig",
@@ -27,9 +30,11 @@ __all__ = [
 AutoConfig.register(VanillaConfig.model_type, VanillaConfig)
 AutoModel.register(VanillaConfig, VanillaModel)
 AutoModelForSeq2SeqLM.register(VanillaConfig, VanillaForConditionalGeneration)
+register_pipeline()
 
 # Imported on first use: Trainer and datasets take seconds to import, and translating needs neither.
 _LAZY = {
+    "Glossary": ".translation.glossary",
     "Translator": ".translation.translator",
     "VanillaTrainer": ".training.trainer",
     "VanillaTrainingArguments": ".training.arguments",

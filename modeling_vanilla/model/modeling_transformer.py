@@ -334,7 +334,7 @@ class VanillaModel(VanillaPreTrainedModel, VocabularyMixin):
         )
 
 
-class VanillaForConditionalGeneration(VanillaPreTrainedModel, VocabularyMixin, VanillaGenerationMixin):
+class VanillaForConditionalGeneration(VanillaGenerationMixin, VanillaPreTrainedModel, VocabularyMixin):
     """The whole of Figure 1: the two stacks, the output layer (section 3.4) and the loss (section 5.4)."""
 
     _tied_weights_keys = {"lm_head.weight": "model.shared.weight"}

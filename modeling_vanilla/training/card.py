@@ -11,7 +11,8 @@ import jinja2
 import yaml
 from huggingface_hub import EvalResult, ModelCardData
 
-from .hub import is_hub_id
+from ..pretrained.card import hub_languages
+from ..pretrained.credit import is_hub_id
 
 if TYPE_CHECKING:
     from ..evaluation.scoring import Scores
@@ -30,7 +31,9 @@ class CardFacts:
     recipe: dict[str, Any] | None = None  # plain settings, shown as they are
     scores: "Scores | None" = None  # on the validation pairs
     base_model: str | None = None  # a Hub id; a path is left out
-    license: str | None = None  # as the Hub spells it, such as cc-by-4.0
+    license: str | list[str] | None = None  # as the Hub spells it, such as cc-by-4.0
+    license_name: str | None = None  # these two go with the licence "other"
+    license_link: str | None = None
 
 
 def write_card(folder: str | Path, model: Any, facts: CardFacts) -> None:
@@ -38,10 +41,12 @@ def write_card(folder: str | Path, model: Any, facts: CardFacts) -> None:
     config = model.config
     languages = [code for code in (config.source_lang, config.target_lang) if code]
     name = f"{languages[0]} to {languages[1]} translation model" if len(languages) == 2 else "Translation model"
-    dataset, base_model = (text if text and is_hub_id(text) else None for text in (facts.dataset, facts.base_model))
+    dataset, base_model = (text if is_hub_id(text) else None for text in (facts.dataset, facts.base_model))
     metadata = ModelCardData(
         language=hub_languages(languages) or None,
-        license=facts.license and facts.license.lower(),
+        license=facts.license.lower() if isinstance(facts.license, str) else facts.license,  # type: ignore[arg-type]
+        license_name=facts.license_name,
+        license_link=facts.license_link,
         library_name="transformers",
         pipeline_tag="translation",
         tags=["translation", "modeling-vanilla"],
@@ -65,12 +70,6 @@ def write_card(folder: str | Path, model: Any, facts: CardFacts) -> None:
         is_adapter=hasattr(model, "peft_config"),
     )
     (Path(folder) / "README.md").write_text(card, encoding="utf-8")
-
-
-def hub_languages(codes: list[str]) -> list[str]:
-    """The Hub accepts only ISO 639 codes, so `pt-BR` becomes `pt` and a made-up name is left out."""
-    languages = (re.split("[-_]", code)[0].lower() for code in codes)
-    return list(dict.fromkeys(language for language in languages if re.fullmatch("[a-z]{2,3}", language)))
 
 
 def eval_results(scores: "Scores", dataset: str | None) -> list[EvalResult]:

@@ -1,6 +1,7 @@
 """Uploads to the Hugging Face Hub. Only listed files leave the machine: a training folder also holds data and logs."""
 
 import json
+import re
 import shlex
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from huggingface_hub.utils import filter_repo_objects, validate_repo_id
 from transformers.dynamic_module_utils import get_relative_import_files
 
 from ..errors import UserError
+from ..pretrained.credit import LICENSE_FILES, is_hub_id
 
 WEIGHTS = ["model.safetensors", "model-?????-of-?????.safetensors", "model.safetensors.index.json"]
 ADAPTER = ["adapter_config.json", "adapter_model.safetensors"]
@@ -19,7 +21,8 @@ TOKENIZER = [
     *("source.spm", "target.spm", "target_vocab.json"),  # Marian
     *("vocab-src.json", "vocab-tgt.json"),  # FSMT
 ]
-ALLOWED = [*WEIGHTS, *ADAPTER, *TOKENIZER, "config.json", "generation_config.json", "README.md"]
+ALLOWED = [*WEIGHTS, *ADAPTER, *TOKENIZER, *LICENSE_FILES, "config.json", "generation_config.json", "README.md"]
+SNIPPET_NAME = re.compile(r'(?<=name = )".*"(?=  # this model.s folder or Hub id)')  # in our card
 LOG_IN = "Run `hf auth login` or set HF_TOKEN, with a write token from https://huggingface.co/settings/tokens."
 
 
@@ -36,13 +39,11 @@ def check_login(token: str | None = None) -> str:
     return account["name"]
 
 
-def is_hub_id(name: str) -> bool:
-    """False for a local path, even one such as `runs/en-de` that looks like an id."""
+def check_repo_id(repo_id: str) -> None:
     try:
-        validate_repo_id(name)
-    except HFValidationError:
-        return False
-    return not Path(name).exists()
+        validate_repo_id(repo_id)
+    except HFValidationError as error:
+        raise UserError(f"{repo_id!r} cannot name a repository: {error} Choose another hub_model_id.") from error
 
 
 def upload(
@@ -59,11 +60,12 @@ def upload(
     `private` applies if the repository is new. `revision` names a branch, which is created if need be.
     """
     folder = Path(folder)
+    check_repo_id(repo_id)
     names = files_to_upload(folder)
-    operations: list = [CommitOperationAdd(name, content(folder / name)) for name in names]
     api = HfApi(token=token)
     try:
         url = api.create_repo(repo_id, private=private, exist_ok=True)
+        operations: list = [CommitOperationAdd(name, content(folder / name, url.repo_id)) for name in names]
         if revision is not None:
             api.create_branch(url.repo_id, branch=revision, exist_ok=True)
         if any(filter_repo_objects(names, allow_patterns=WEIGHTS)):
@@ -72,8 +74,6 @@ def upload(
             earlier = filter_repo_objects(present, allow_patterns=WEIGHTS + ADAPTER)
             operations += [CommitOperationDelete(name) for name in earlier if name not in names]
         api.create_commit(url.repo_id, operations, commit_message=commit_message or "Upload model", revision=revision)
-    except HFValidationError as error:
-        raise UserError(f"{repo_id!r} cannot name a repository: {error}") from error
     except Exception as error:  # whatever failed, the user must learn that the training is not lost
         options = ("" if private else ", private=False") + ("" if revision is None else f", revision={revision!r}")
         call = f"from modeling_vanilla.training.hub import upload; upload({str(folder)!r}, {repo_id!r}{options})"
@@ -85,7 +85,7 @@ def upload(
 
 
 def files_to_upload(folder: Path) -> list[str]:
-    """The weights, config, tokenizer and card at the top of the folder, and the code that its config names."""
+    """The weights, config, tokenizer, card and licence at the top of the folder, and the code that its config names."""
     present = [path.name for path in folder.glob("*") if path.is_file()]
     if not any(filter_repo_objects(present, allow_patterns=WEIGHTS + ADAPTER)):
         raise UserError(f"{folder} holds no model.safetensors. Give the folder that training or save_pretrained wrote.")
@@ -97,17 +97,20 @@ def files_to_upload(folder: Path) -> list[str]:
     return sorted(names)
 
 
-def content(path: Path) -> Path | bytes:
-    """PEFT records where the base model was loaded from, in two files. If that is a local path, it is taken out."""
+def content(path: Path, repo_id: str) -> Path | bytes:
+    """The file, with nothing in it that means something only on this machine."""
+    if path.name not in ("adapter_config.json", "README.md"):
+        return path
+    text = SNIPPET_NAME.sub(f'"{repo_id}"', path.read_text(encoding="utf-8"))
+
+    # PEFT records where the base model was loaded from, in both files.
     adapter_config = path.with_name("adapter_config.json")
-    if path.name not in ("adapter_config.json", "README.md") or not adapter_config.exists():
-        return path
-    settings = json.loads(adapter_config.read_bytes())
-    if is_hub_id(settings.get("base_model_name_or_path") or ""):
-        return path
+    settings = json.loads(adapter_config.read_bytes()) if adapter_config.exists() else None
+    if settings is None or is_hub_id(settings.get("base_model_name_or_path")):
+        return text.encode()
     if path == adapter_config:
         return json.dumps({**settings, "base_model_name_or_path": None}, indent=2).encode()
-    card = ModelCard.load(path)
+    card = ModelCard(text)
     card.data["base_model"] = None
     card.data["tags"] = [tag for tag in card.data.get("tags", []) if not tag.startswith("base_model:")]
     return card.content.encode()

@@ -43,6 +43,13 @@ def test_the_hub_reads_the_languages_the_task_and_the_scores(tmp_path):
     assert all(text in card.text for text in ("29,000", "1,014", "warmup: 4000", "## Limits", SCORES.signature))
 
 
+@pytest.mark.parametrize(
+    "credit", [{"license": ["mit", "cc0-1.0"]}, {"license": "other", "license_name": "own", "license_link": "LICENSE"}]
+)
+def test_a_base_models_licence_is_carried_whole(tmp_path, credit):
+    assert credit.items() <= card_of(tmp_path, toy_model(), **credit).data.to_dict().items()
+
+
 def test_what_is_unknown_is_left_out(tmp_path):
     card = card_of(tmp_path, toy_model())
     assert set(card.data.to_dict()) == {"library_name", "model_name", "pipeline_tag", "tags"}
@@ -62,9 +69,9 @@ def test_the_snippet_translates_in_the_models_folder(tmp_path, monkeypatch, caps
     assert "Die Katze sieht die Ziege." in capsys.readouterr().out
 
 
-def test_the_snippet_translates_from_the_hub(hub, tmp_path, capsys):
-    card_of(save_toy_translator(tmp_path), toy_translator()[0], repo_id="your-name/en-de")
-    upload(tmp_path, "your-name/en-de")
+def test_the_snippet_names_the_repository_once_uploaded(hub, tmp_path, capsys):
+    card_of(save_toy_translator(tmp_path), toy_translator()[0])
+    upload(tmp_path, "en-de")
     run_snippet(ModelCard.load("your-name/en-de"))
     assert "Die Katze sieht die Ziege." in capsys.readouterr().out
 

@@ -65,6 +65,7 @@ def test_a_new_repository_is_private_unless_asked(hub, folder):
 
 
 def test_only_the_model_leaves_the_machine(hub, folder):
+    (folder / "LICENSE").write_text("the terms")
     model_files = {path.name for path in folder.iterdir()}
     for name in ("training_args.bin", "train.en", "my_script.py", "_run/config.json", "checkpoint-5/README.md"):
         (folder / name).parent.mkdir(exist_ok=True)
