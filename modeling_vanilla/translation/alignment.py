@@ -40,7 +40,7 @@ def forced_batches(
 
 def log_probabilities(model: Any, sources: Sequence[Ids], targets: Sequence[Ids]) -> list[float]:
     """log P(target | source) of each pair."""
-    totals = {}
+    totals: dict[int, float] = {}
     for batch, inputs, labels in forced_batches(model, sources, targets):
         logits = model(**inputs).logits.flatten(0, 1).float()
         losses = torch.nn.functional.cross_entropy(logits, labels.flatten(), ignore_index=IGNORED, reduction="none")
@@ -48,10 +48,10 @@ def log_probabilities(model: Any, sources: Sequence[Ids], targets: Sequence[Ids]
     return [totals[index] for index in range(len(totals))]
 
 
-def align(model: Any, tokenizer: Any, pairs: Sequence[tuple[str, str]]) -> list[Tensor]:
+def align(model: Any, tokenizer: Any, pairs: Sequence[tuple[str, str]], max_tokens: int) -> list[Tensor]:
     """For each (source, target), a (target words, source words) matrix whose rows sum to 1."""
-    sources = [tokens_of_words(tokenizer, source, "text") for source, _ in pairs]
-    targets = [tokens_of_words(tokenizer, target, "text_target") for _, target in pairs]
+    sources = [tokens_of_words(tokenizer, source, "text", max_tokens) for source, _ in pairs]
+    targets = [tokens_of_words(tokenizer, target, "text_target", max_tokens) for _, target in pairs]
     alignments = {}
     for batch, inputs, _ in forced_batches(model, [ids for ids, _ in sources], [ids for ids, _ in targets]):
         maps = model(**inputs, output_attentions=True).cross_attentions
@@ -66,16 +66,16 @@ def token_alignment(maps: Sequence[Tensor]) -> Tensor:
     return torch.stack([layer.mean(1) for layer in maps]).mean(0)
 
 
-def tokens_of_words(tokenizer: Any, text: str, side: str) -> tuple[Ids, Tensor]:
+def tokens_of_words(tokenizer: Any, text: str, side: str, max_tokens: int) -> tuple[Ids, Tensor]:
     """The ids, and a (words, tokens) matrix that says which belong together.
 
     Marian's and FSMT's tokenizers give no offsets, so this counts the tokens of each beginning of the text.
     """
     beginnings = [text[: word.end()] for word in WORDS.finditer(text)]
-    ids, *parts = tokenizer(**{side: [text, *beginnings]})["input_ids"]
+    ids, *parts = tokenizer(**{side: [text, *beginnings]}, verbose=False)["input_ids"]
     membership, start = torch.zeros(len(parts), len(ids)), 0
     for word, part in enumerate(parts):
         shared = next((n for n, (a, b) in enumerate(zip(ids, part, strict=False)) if a != b), len(ids) - 1)
         membership[word, start : max(shared, start + 1)] = 1
         start = max(start, shared)
-    return ids, membership
+    return ids[:max_tokens], membership[:, :max_tokens]

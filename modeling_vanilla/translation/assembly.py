@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .spans import CLOSING, OPENING, hide_spans
-from .words import space_after_sentence
+from .words import space_after
 
 
 @dataclass(frozen=True)
@@ -65,4 +65,4 @@ def respaced(gap: str, previous: str) -> str:
     if not previous or hidden.lstrip(CLOSING).rstrip(OPENING) not in ("", " "):
         return gap
     closing = hidden.count(CLOSING)
-    return "".join([*tags[:closing], space_after_sentence(previous), *tags[closing:]])
+    return "".join([*tags[:closing], space_after(previous), *tags[closing:]])

@@ -1,7 +1,7 @@
 """`pipeline("vanilla-translation")`, in place of the translation pipeline that transformers 5 removed."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, cast
 
 from torch.utils.data import Dataset
 from transformers import AutoModelForSeq2SeqLM, Pipeline
@@ -42,7 +42,7 @@ class TranslationPipeline(Pipeline):
             results = self.run_single([texts], {}, options, {})
             return results[0] if isinstance(results[0], list) else results
         if isinstance(texts, Iterator | Dataset):
-            batches = full_batches(texts, STREAM_CHARACTERS)
+            batches = full_batches(cast(Iterable[str], texts), STREAM_CHARACTERS)
             return (result for batch in batches for result in self.run_single(batch, {}, options, {}))
         return self.run_single(texts, {}, options, {})
 

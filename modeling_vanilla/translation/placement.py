@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field
 from itertools import accumulate
+from typing import Any
 
 from .sentences import Sentence, Tag, Term
 from .spans import SPAN, is_filled_in_order, pair_tags
-from .words import BLANKS, WORDS, space_between, words_of
+from .words import BLANKS, WORDS, space_after, space_between, words_of
 
 SHARE = 0.4  # of its attention that a target word must give to some source words, to count as their translation
 
@@ -16,6 +17,10 @@ class Word:
     text: str
     attention: list[float] = field(default_factory=list)  # on each word of the source
     term: Term | None = None
+
+    @property
+    def is_address(self) -> bool:
+        return self.term is not None and self.term.span is not None and self.text[0].isalnum()
 
     def share(self, source_words: range) -> float:
         if self.term is not None:
@@ -71,9 +76,11 @@ class Draft:
             self.words[start:end] = [Word(self.words[start].space, term.accepted[0], term=term)]
             return
         cut = best_cut(self.words, term.words.start)
-        self.words.insert(cut, Word(" " if cut else "", term.accepted[0], term=term))
-        if cut == 0 and len(self.words) > 1 and self.words[1].text[0].isalnum():
-            self.words[1].space = " "
+        space = space_after(self.words[cut - 1].text) if cut else ""
+        self.words.insert(cut, Word(space, term.accepted[0], term=term))
+        for following in self.words[cut + 1 : cut + 2]:
+            if following.term or following.text[0].isalnum():
+                following.space = following.space or space_after(term.accepted[0])
 
     def restore_spans(self) -> None:
         in_order = (term.span for term in self.sentence.terms if term.span and is_filled_in_order(term.span))
@@ -112,7 +119,7 @@ def best_cut(words: list[Word], source_cut: int) -> int:
 
 def place_tags(tags: list[Tag], words: list[Word]) -> list[tuple[int, int]]:
     """(how many words come before it, its index) for each tag, in the order of the translation."""
-    places: dict[int, int] = {}
+    places: dict[Any, int] = {}
     for index, tag in enumerate(tags):
         if tag.closed_by is not None:
             inside = range(tag.before_word, tags[tag.closed_by].before_word)
@@ -123,7 +130,8 @@ def place_tags(tags: list[Tag], words: list[Word]) -> list[tuple[int, int]]:
             places[index], places[tag.closed_by] = start, end
         elif index not in places:
             places[index] = best_cut(words, tag.before_word)
-    placed = sorted((place, index) for index, place in places.items())
+    ending = {tag.closed_by for index, tag in enumerate(tags) if places.get(tag.closed_by, 0) > places[index]}
+    placed = [(places[index], index) for index in sorted(places, key=lambda i: (places[i], i not in ending, i))]
     if keeps_nesting(tags, [index for _, index in placed]):
         return placed
     return [(place, index) for index, (place, _) in enumerate(placed)]
@@ -134,7 +142,8 @@ def keeps_nesting(tags: list[Tag], order: list[int]) -> bool:
 
     def nesting(indices: list[int]) -> dict[int, tuple]:
         """For each tag, the pairs that are open at that point, and how many lone tags came before."""
-        found, still_open, lone = {}, [], 0
+        still_open: list[int] = []
+        found, lone = {}, 0
         for index in indices:
             found[index] = (tuple(still_open), lone)
             if index in closed_by:
@@ -157,15 +166,17 @@ def join(words: list[Word], tags: list[Tag], placed: list[tuple[int, int]]) -> s
     for number, (word, here) in enumerate(zip(words, tags_at, strict=False)):
         closing = next((count for count, tag in enumerate(here) if not tag.startswith("</")), len(here))
         space = word.space or (space_between(text, word.text) if number else "")
-        if not space and not here and number and runs_into_span(words[number - 1], words[number:]):
+        if not space and not here and number and runs_into_address(words[number - 1], words[number:]):
             space = " "
         text += "".join([*here[:closing], space, *here[closing:], word.text])
     return text + "".join(tags_at[-1])
 
 
-def runs_into_span(left: Word, following: list[Word]) -> bool:
-    """Whether an address would seem longer than it is, with no space between it and its neighbours."""
-    if left.term is None or left.term.span is None:
+def runs_into_address(left: Word, following: list[Word]) -> bool:
+    """Whether, with no space after `left`, an address would seem to be longer than it is."""
+    if following[0].is_address:
+        return left.is_address or left.text in ".+-"
+    if not left.is_address:
         return False
     match = SPAN.match(left.text + "".join(word.space + word.text for word in following[:4]))
-    return match is not None and match.end() > len(left.text) and left.text[0].isalnum()
+    return match is not None and match.end() > len(left.text)

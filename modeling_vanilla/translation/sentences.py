@@ -9,6 +9,7 @@ from typing import Any
 
 import regex
 
+from ..errors import UserError
 from .glossary import Glossary
 from .spans import BREAK, MARK, TAG_MARKS, WORD, hide_spans, pair_tags, show_spans
 from .splitting import split_long, split_sentences
@@ -61,7 +62,7 @@ class Preparer:
         prefix = ""
         for line in text.removeprefix("\ufeff").split("\n"):
             # A multilingual Marian model reads the target language from the first token of each sentence.
-            if (token := LANGUAGE_TOKEN.match(line)) and self.is_one_token(token[0]):
+            if (token := LANGUAGE_TOKEN.match(line)) and self.knows_language(token[0]):
                 prefix, line = token[0] + " ", line[token.end() :].lstrip(" ")
             hidden, spans = hide_spans(line, self.protect)
             remaining = iter(spans)
@@ -71,8 +72,12 @@ class Preparer:
             parts.append("\n")
         return [part for part in parts[:-1] if part]
 
-    def is_one_token(self, text: str) -> bool:
-        return self.tokenizer.convert_tokens_to_ids(text) not in (None, self.tokenizer.unk_token_id)
+    def knows_language(self, token: str) -> bool:
+        """To a model with no language tokens, this is only text."""
+        known = self.tokenizer.convert_tokens_to_ids(token) not in (None, self.tokenizer.unk_token_id)
+        if not known and (others := getattr(self.tokenizer, "supported_language_codes", None)):
+            raise UserError(f"this model has no language {token}. It has {', '.join(others)}.")
+        return known
 
     def count_tokens(self, text: str) -> int:
         return len(self.tokenizer(text, verbose=False)["input_ids"])

@@ -9,15 +9,18 @@ WORD, OPENING, CLOSING, BREAK = MARKS = "\ufdd0\ufdd1\ufdd2\ufdd3"
 TAG_MARKS = OPENING + CLOSING + BREAK
 
 # Every repeat is bounded, possessive or stopped by its opening character, so that matching takes linear time.
-URL = rf"""(?<!{LETTER})(?i:https?://|ftp://|mailto:|www\.)
-    (?:{LETTER}|[-.~:/?\#\[\]@!$&'*+,;=%{{}}|]|\([^\s<>()]*+\)|(?<=[/=\#_])[{GLUED}]++)+(?<![.,;:!?'*\]])"""
-EMAIL = rf"(?<!{LETTER}){LETTER}(?:{LETTER}|[.+'-]){{0,63}}+@(?:{LETTER}|-)++(?:\.(?:{LETTER}|-)++)++"
 BRACES = r"\$?\{\{[^{}]*+\}\} | [$%]?\{[ ]?[^{}\s]*+[ ]?\}"
+URL = rf"""(?i:https?://|ftp://|(?<!{LETTER})(?:mailto:|www\.))
+    (?:{LETTER}|{BRACES}|[-.~:/?\#\[\]@!$&'*+,;=%|]|\([^\s<>()]*+\)|(?<=[/=\#_])[{GLUED}]++)+(?<![.,;:!?'*\]])"""
+EMAIL = rf"(?<!{LETTER}){LETTER}(?:{LETTER}|[.+'-]){{0,63}}+@(?:{LETTER}|-)++(?:\.(?:{LETTER}|-)++)++"
 PRINTF = r"(?<!\d)%(?:[A-Za-z_]{3,}+%|%|(?:\d++\$|\(\w++\))?[-+\#]*+\d*+(?:\.\d++)?(?:ll?|h|z)?[sdifuxXeEgGcr@])"
 ATTRIBUTES = r"""(?:\s++[\w:@.-]++(?:\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s<>"']++))?)*+\s*+"""
 CODE = rf"<(?P<element>code|script|style){ATTRIBUTES}>[^<]*+</(?P=element)>"
-TAG = rf"<(?P<slash>/)?(?P<name>[A-Za-z][\w:.-]*+|\d++(?=/?>)){ATTRIBUTES}/?> | <!--[^<]*?--> | <[!?][A-Za-z][^<>]*+>"
-SPAN = regex.compile(rf"(?P<word>(?:{URL}|{EMAIL}|{BRACES}|{PRINTF}|{CODE})++|[{MARKS}]) | {TAG}", regex.VERBOSE)
+TAG = rf"<(?P<slash>/)?(?P<name>[A-Za-z][\w:.-]*+|\d++(?=/?>)){ATTRIBUTES}/?>"
+COMMENT = r"<!--(?:[^<-]|-(?!->))*+--> | <[!?][A-Za-z][^<>]*+>"
+SPAN = regex.compile(
+    rf"(?P<word>(?:{URL}|{EMAIL}|{BRACES}|{PRINTF}|{CODE})++|[{MARKS}]) | {TAG} | {COMMENT}", regex.VERBOSE
+)
 SIGN_OF_A_SPAN = regex.compile(rf"[<{{%@{MARKS}]|://|(?i:www\.|mailto:)")  # quicker to rule out
 MARK = regex.compile(f"(?P<word>[{MARKS}])")
 

@@ -1,5 +1,6 @@
 """Text in, text out."""
 
+import sys
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -58,7 +59,7 @@ class Translator:
         return cls(model.to(place), tokenizer, precision)
 
     @overload
-    def __call__(self, texts: str, **options: Any) -> str: ...  # type: ignore[overload-overlap]
+    def __call__(self, texts: str, **options: Any) -> str: ...
     @overload
     def __call__(self, texts: Iterable[str], **options: Any) -> list[str]: ...
     def __call__(self, texts: str | Iterable[str], **options: Any) -> str | list[str]:
@@ -70,10 +71,10 @@ class Translator:
         return best[0].text if isinstance(texts, str) else [translation.text for translation in best]
 
     @overload
-    def n_best(self, texts: str, n: int, **options: Any) -> list[Translation]: ...  # type: ignore[overload-overlap]
+    def n_best(self, texts: str, n: int, **options: Any) -> list[Translation]: ...
     @overload
     def n_best(self, texts: Iterable[str], n: int, **options: Any) -> list[list[Translation]]: ...
-    def n_best(  # type: ignore[misc]
+    def n_best(
         self,
         texts: str | Iterable[str],
         n: int,
@@ -97,7 +98,12 @@ class Translator:
         prepare = Preparer(self.tokenizer, self.model.config.source_lang, limit, split_sentences, protect, glossary)
 
         with self.evaluating():
-            documents = [prepare(text) for text in checked(texts)]
+            documents = []
+            for index, text in enumerate(checked(texts)):
+                try:
+                    documents.append(prepare(text))
+                except UserError as error:
+                    raise TextError(index, str(error)) from None
             sentences = [part for parts in documents for part in parts if isinstance(part, Sentence)]
             translated = iter(self._translate(sentences, n, generate_options))
         results = [
@@ -140,7 +146,8 @@ class Translator:
         ]
         unsettled = [draft for group in drafts for draft in group if draft.needs_alignment]
         pairs = [(draft.sentence.source, draft.text) for draft in unsettled]
-        for draft, alignment in zip(unsettled, align(self.model, self.tokenizer, pairs), strict=True):
+        alignments = align(self.model, self.tokenizer, pairs, self._positions())
+        for draft, alignment in zip(unsettled, alignments, strict=True):
             draft.align(alignment.tolist())
         return [
             [
@@ -159,13 +166,13 @@ class Translator:
     def _text_of(self, hypothesis: Hypothesis) -> str:
         return BLANKS.sub(" ", self.tokenizer.decode(hypothesis.ids, skip_special_tokens=True)).strip()
 
-    def _positions(self) -> float:
+    def _positions(self) -> int:
         config = self.model.config
-        return config.max_learned_positions - config.first_position if config.positions == "learned" else torch.inf
+        return config.max_learned_positions - config.first_position if config.positions == "learned" else sys.maxsize
 
     def _token_limit(self, wanted: int) -> int:
         """A source may take half of a table of learned positions, so that a longer translation still fits."""
-        return int(min(wanted, self._positions() / 2, self.tokenizer.model_max_length))
+        return min(wanted, self._positions() // 2, self.tokenizer.model_max_length)
 
     @contextmanager
     def evaluating(self) -> Iterator[None]:

@@ -24,6 +24,6 @@ def space_between(left: str, right: str) -> str:
     return " " if RUN_TOGETHER.fullmatch(left[-1:] + right[:1]) else ""
 
 
-def space_after_sentence(sentence: str) -> str:
-    """Chinese and Japanese put no space between sentences."""
-    return "" if UNSPACED_END.match(sentence[-1]) else " "
+def space_after(text: str) -> str:
+    """Chinese and Japanese put no space between words or sentences."""
+    return "" if UNSPACED_END.match(text[-1]) else " "

@@ -1,0 +1,75 @@
+import unicodedata
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from modeling_vanilla import Translator, UserError
+from modeling_vanilla.translation.glossary import Glossary
+from modeling_vanilla.translation.words import words_of
+from tests.translation.scripted import scripted, shared_toy
+from tests.translation.test_spans import MODELS
+
+
+def found(entries, text):
+    words = words_of(text)
+    return ["".join(words[span.start : span.stop]) for span, _ in Glossary(entries).find(text)]
+
+
+def test_a_term_replaces_the_models_own_word():
+    translator = Translator(*shared_toy())
+    glossary = {"old duck": "Uraltente", "sees": "erblickt"}
+    assert translator("The cat sees the old duck.", glossary=glossary) == "Die Katze erblickt die Uraltente."
+    assert translator("The cat hears the cow.", glossary=glossary) == "Die Katze hört die Kuh."
+
+
+def test_any_listed_translation_will_do():
+    glossary = Glossary([("cow", "Milchkuh"), ("cow", "Kuh")])
+    assert Translator(*shared_toy())("The cat sees the cow.", glossary=glossary) == "Die Katze sieht die Kuh."
+
+
+@given(
+    st.lists(st.sampled_from(["cat", "Cat", "cow", "the", "{n}", "<b>x</b>"]), max_size=8), st.sampled_from([*MODELS])
+)
+def test_each_term_comes_out_whatever_the_model_writes(words, model):
+    with scripted(MODELS[model]) as translator:
+        written = words_of(translator(" ".join(words), glossary={"cat": "Mieze", "cow": "Rind"}))
+    assert written.count("Mieze") >= words.count("cat") + words.count("Cat")
+    assert written.count("Rind") >= words.count("cow")
+
+
+def test_terms_match_whole_words_and_the_longest_wins():
+    assert found({"cat": "a", "cat food": "b"}, "Cat food for a cat, not cats or scatter") == ["Catfood", "cat"]
+
+
+def test_a_term_with_capitals_matches_only_those():
+    assert found({"Apple": "Apple"}, "An apple from Apple") == ["Apple"]
+
+
+def test_terms_are_found_with_no_spaces_around_them():
+    assert found({"学生": "student"}, "我是学生。") == ["学生"]
+    assert found({unicodedata.normalize("NFD", "학생"): "student"}, "학생은 대학생이 아니다") == ["학생"]
+
+
+def test_a_term_inside_an_address_is_not_translated():
+    with scripted() as translator:
+        assert translator("See www.cat.example", glossary={"cat": "Katze"}) == "See www.cat.example"
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("terms.tsv", "cat\tMieze\nold cow\tRind\n"),
+        ("terms.csv", "\ufeffDE;EN\r\nMieze;cat\r\n\r\nRind;old cow\r\n;duck\r\n"),
+        ("terms.jsonl", '{"en": "cat", "de": "Mieze"}\n{"en": "old cow", "de": "Rind"}\n'),
+    ],
+)
+def test_a_file_gives_the_same_glossary_in_any_format(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content.encode())
+    glossary = Glossary.from_file(tmp_path / name, source_lang="en", target_lang="de")
+    assert glossary.translations == {("cat",): ["Mieze"], ("old", "cow"): ["Rind"]}
+
+
+def test_an_entry_with_no_translation_is_refused():
+    with pytest.raises(UserError, match="needs a term and a translation"):
+        Glossary({"cat": " "})
