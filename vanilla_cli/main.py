@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
+from .startup import import_library
+
 # Each is a module of this package with `add_arguments(parser)` and `run(args)`.
 COMMANDS = {
     "demo": "train a toy Korean-to-English model in about a minute",
@@ -40,8 +42,9 @@ def main(argv: Sequence[str] | None = None) -> None:
         args = parser.parse_intermixed_args(argv[1:])
     else:
         args, extra = parser.parse_known_args(argv[1:])
-        args.extra = extra
+        args.extra, args.argv = extra, argv[1:]
 
+    import_library()
     from modeling_vanilla.errors import UserError
 
     try:

@@ -1,5 +1,6 @@
-"""Dropout with cheaper random numbers on a CPU, where drawing them costs as much as a small model's matrices."""
+"""Dropout with cheaper random numbers on a CPU, where torch's cost as much as a small model's matrix products."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -8,9 +9,11 @@ class Dropout(nn.Dropout):
     def forward(self, x: Tensor) -> Tensor:
         if not self.training or self.p == 0:
             return x
-        if x.device.type != "cpu":
+        if not x.is_cpu or torch.compiler.is_compiling():
             return super().forward(x)
+        # torch's generator gives the seed, so seeding, resuming and gradient checkpointing work as usual.
+        generator = np.random.SFC64(int(torch.randint(2**62, ())))
         # One 64-bit draw decides four elements, which keeps the rate within 1e-5 of p.
-        draws = torch.empty((x.numel() + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
-        keep = draws.view(torch.int16)[: x.numel()].view(x.shape) >= round(self.p * 2**16) - 2**15
-        return x * keep * (1 / (1 - self.p))
+        draws = generator.random_raw((x.numel() + 3) // 4).view(np.uint16)[: x.numel()]
+        keep = torch.from_numpy((draws >= round(self.p * 2**16)).view(np.uint8)).view(x.shape)
+        return x * keep.to(x.dtype).div_(1 - self.p)

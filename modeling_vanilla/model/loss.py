@@ -1,17 +1,81 @@
 """Section 5.4: cross-entropy with label smoothing, summed over the target tokens."""
 
+import math
+from typing import Any
+
 import torch
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
+
+from .projection import is_plain
 
 IGNORED = -100  # the label of padding, as everywhere in transformers
+CPU_CHUNK, GPU_CHUNK = 2**26, 2**28  # logits held at once
 
 
 def smoothed_loss(logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
-    logits = logits.to(torch.promote_types(logits.dtype, torch.float32))
+    """The target puts 1 - smoothing on the right token, and spreads the rest evenly over the whole vocabulary."""
+    logits = logits.flatten(0, -2).to(torch.promote_types(logits.dtype, torch.float32))
     return nn.functional.cross_entropy(
-        logits.flatten(0, -2), labels.flatten(), ignore_index=IGNORED, label_smoothing=smoothing, reduction="sum"
+        logits, labels.flatten(), ignore_index=IGNORED, label_smoothing=smoothing, reduction="sum"
     )
 
 
-def chunked_loss(hidden: Tensor, lm_head: nn.Module, labels: Tensor, smoothing: float) -> Tensor:
-    return smoothed_loss(lm_head(hidden), labels, smoothing)
+def chunked_loss(hidden: Tensor, lm_head: nn.Linear, labels: Tensor, smoothing: float) -> Tensor:
+    """`smoothed_loss(lm_head(hidden), labels, smoothing)`, without ever holding all the logits."""
+    hidden, labels, device = hidden.flatten(0, -2), labels.flatten(), hidden.device.type
+    chunks = math.ceil(len(labels) * lm_head.weight.shape[0] / (CPU_CHUNK if device == "cpu" else GPU_CHUNK))
+    dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else hidden.dtype
+    # float16 gradients need the loss scale, which is only known in the backward pass.
+    if torch.is_grad_enabled() and is_plain(lm_head) and dtype != torch.float16:
+        return OutputLayerLoss.apply(hidden.to(dtype), lm_head.weight, lm_head.bias, labels, smoothing, chunks)
+    losses = [
+        checkpoint(lambda x, y: smoothed_loss(lm_head(x), y, smoothing), *chunk, use_reentrant=False)
+        for chunk in zip(hidden.chunk(chunks), labels.chunk(chunks), strict=True)
+    ]
+    return torch.stack(losses).sum()
+
+
+def losses_and_gradient(logits: Tensor, labels: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:
+    """Each token's loss, and the gradient with respect to its logits: the softmax minus the target."""
+    right, spread = labels.clamp(min=0)[:, None], smoothing / logits.shape[-1]
+    exact = torch.promote_types(logits.dtype, torch.float32)
+    if torch.compiler.is_compiling():  # all of this fuses into one kernel, which gather and scatter would prevent
+        log_p = logits.log_softmax(-1, dtype=exact)
+        target = (torch.arange(logits.shape[-1], device=logits.device) == right) * (1 - smoothing) + spread
+        return -(target * log_p).sum(-1), (log_p.exp() - target).to(logits.dtype)
+    # Uncompiled, every operation on the logits is a pass over memory, so the same sums are arranged to need few.
+    p = logits.softmax(-1)
+    p_right, logit_right = p.gather(1, right).to(exact), logits.gather(1, right).to(exact)
+    losses = smoothing * (logit_right - logits.mean(-1, keepdim=True)) - p_right.clamp(min=1e-37).log()
+    return losses[:, 0], p.sub_(spread).scatter_(1, right, (p_right - spread - (1 - smoothing)).to(p.dtype))
+
+
+class OutputLayerLoss(torch.autograd.Function):
+    """The output layer and the loss together. Each chunk of logits yields its gradients at once, and is dropped."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, hidden: Tensor, weight: Tensor, bias: Tensor | None, labels: Tensor, smoothing: float, chunks: int
+    ) -> Tensor:
+        matrix = weight.to(hidden.dtype)
+        weight_gradient = torch.zeros_like(weight) if weight.requires_grad else None
+        bias_gradient = torch.zeros_like(bias) if bias is not None and bias.requires_grad else None
+        losses, hidden_gradients = [], []
+        for x, y in zip(hidden.chunk(chunks), labels.chunk(chunks), strict=True):
+            loss, gradient = losses_and_gradient(nn.functional.linear(x, matrix, bias), y, smoothing)
+            # Padding is masked on the narrow side of each product, which saves a pass over the logits.
+            is_token = (y != IGNORED).to(x.dtype)
+            losses.append((loss * is_token).sum())
+            hidden_gradients.append(gradient @ matrix * is_token[:, None])
+            if weight_gradient is not None:
+                weight_gradient += gradient.T @ (x * is_token[:, None])
+            if bias_gradient is not None:
+                bias_gradient += is_token @ gradient
+        ctx.save_for_backward(torch.cat(hidden_gradients), weight_gradient, bias_gradient)
+        return torch.stack(losses).sum()
+
+    @staticmethod
+    def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
+        gradients = [None if gradient is None else gradient * scale for gradient in ctx.saved_tensors]
+        return *gradients, None, None, None

@@ -1,0 +1,44 @@
+"""Packed batches as Trainer's data loaders."""
+
+import operator
+from typing import Any
+
+import torch
+from torch.utils.data import DataLoader
+
+from ..data.packing import MAX_WIDTH, PackedBatches, token_columns
+
+
+class CountedBatches(PackedBatches):
+    """Each part carries the target tokens of its whole step, so the processes need not add them up."""
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        return {**super().__getitem__(index), "num_items_in_batch": max(self.target_tokens(index // self.parts), 1)}
+
+
+def packed_batches(dataset: Any, config: Any, args: Any, batch_tokens: int | None) -> CountedBatches:
+    parts = args.world_size * args.gradient_accumulation_steps
+    if batch_tokens is None:  # as many pairs a step as the stock Trainer would take
+        pair_length = max(side.lengths.mean() for side in token_columns(dataset, config.pad_token_id))
+        batch_tokens = round(args.per_device_train_batch_size * parts * pair_length)
+    is_limited = config.positions == "learned"
+    return CountedBatches(
+        dataset,
+        batch_tokens,
+        config.decoder_start_token_id,
+        config.pad_token_id,
+        seed=args.seed if args.data_seed is None else args.data_seed,
+        parts=parts,
+        max_width=min(config.max_learned_positions - config.first_position, MAX_WIDTH) if is_limited else MAX_WIDTH,
+    )
+
+
+def loader_for(batches: PackedBatches, args: Any) -> DataLoader:
+    """This process's share. It needs no workers: a step of 25,000 tokens is laid out in about a millisecond."""
+    return DataLoader(
+        batches,
+        batch_sampler=[[index] for index in range(args.process_index, len(batches), args.world_size)],
+        collate_fn=operator.itemgetter(0),
+        pin_memory=args.dataloader_pin_memory and args.device.type == "cuda",
+        generator=torch.Generator(),  # or starting an epoch would draw from dropout's generator
+    )
