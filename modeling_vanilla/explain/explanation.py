@@ -73,13 +73,10 @@ def explain(
 
     source_tokens = readable(tokenizer, source_pieces(tokenizer, text))
     target_tokens = readable(tokenizer, tokenizer.convert_ids_to_tokens(target_ids))
-    sentences = {
-        "source": text,
-        "target": tokenizer.decode(target_ids, skip_special_tokens=True) if target is None else target,
-        "target_was_given": target is not None,
-    }
+    translation = tokenizer.decode(target_ids, skip_special_tokens=True) if target is None else target
+    sentences = {"source": text, "target": translation, "target_was_given": target is not None}
     data = sentences | description | page_data(traced, tokenizer, source_tokens, target_tokens)
-    return Explanation(text, data["target"], source_tokens, target_tokens, traced, data)
+    return Explanation(text, translation, source_tokens, target_tokens, traced, data)
 
 
 def within_limit(ids: list[int], name: str, config: Any) -> list[int]:

@@ -9,6 +9,7 @@ import yaml
 
 from modeling_vanilla import UserError
 from modeling_vanilla.explain.explanation import explain
+from tests.pretrained.originals import ENGLISH, GERMAN, ORIGINALS
 from vanilla_cli.main import main
 
 SOURCE, TARGET = "나는 피자가 먹고 싶다", "I want to eat pizza"
@@ -36,6 +37,13 @@ def test_a_given_target_is_traced_in_place_of_the_search(make_translator):
     explanation = explain(make_translator(), SOURCE, TARGET)
     assert [token.text for token in explanation.target_tokens] == [*TARGET.split(), "</s>"]
     assert explanation.trace.decoder.layers[0].cross_attention.weights.shape == (2, 6, 5)
+
+
+@pytest.mark.parametrize("family", ["marian-two-vocabularies", "fsmt-two-vocabularies", "bart"])
+def test_an_imported_model_is_labelled_from_each_sides_own_vocabulary(family, tmp_path):
+    explanation = explain(ORIGINALS[family](tmp_path / "model"), ENGLISH[0], GERMAN[0])
+    for tokens, text in ((explanation.source_tokens, ENGLISH[0]), (explanation.target_tokens, GERMAN[0])):
+        assert "".join(token.text for token in tokens).removeprefix("<s>") == text.replace(" ", "") + "</s>"
 
 
 def test_a_model_in_training_is_traced_without_dropout_and_left_in_training(make_translator):

@@ -196,6 +196,8 @@ def test_a_long_sentence_and_many_heads_fit_a_narrow_screen(show, make_translato
     page = show(explanation.html(), viewport={"width": 320, "height": 640})
     page.click("#embed summary")
     assert page.evaluate("document.documentElement.scrollWidth") == 320
+    heaviest = explanation.trace.decoder.layers[1].cross_attention.weights[0, int(choice(page)[3])].argmax().item()
+    assert 0 < page.locator("#softmax .bar").nth(heaviest).bounding_box()["x"] < 300
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])

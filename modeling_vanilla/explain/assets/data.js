@@ -36,11 +36,13 @@ function text(key, values = {}) {
   return texts[state.language][key].replace(/\{(\w+)\}/g, (_, name) => known[name]);
 }
 
+const controlPicture = (character) => String.fromCharCode(0x2400 + character.charCodeAt(0)); // such as ␊
+
 /** A token is [text, part, parts]. The bytes of one character each show all of it, and which byte they are. */
 function tokenText(token) {
   if (!token) return text("lone_byte");
   const [characters, part, parts] = token;
-  const visible = characters.replace(/\n/g, "↵").replace(/^\s*$/, "␣");
+  const visible = characters.replace(/[\0-\x1f]/g, controlPicture).replace(/^\s*$/, "␣");
   return parts > 1 ? `${visible} ${part}/${parts}` : visible;
 }
 

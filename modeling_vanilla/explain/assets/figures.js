@@ -58,7 +58,11 @@ function vector(name, label, numbers, { scale = largestMagnitude(numbers), lengt
     "details",
     { class: "vector", "data-name": name },
     summary,
-    element("div", { class: "numbers" }, written.map((number) => element("span", {}, number))),
+    element(
+      "div",
+      { class: "numbers" },
+      written.map((number) => element("span", {}, number)),
+    ),
     length > numbers.length && note(text("first_numbers", { shown: numbers.length, length })),
   );
 }
@@ -74,16 +78,43 @@ function keyTable(keys, rows) {
   const scale = largestMagnitude(rows.flatMap((row) => (row.bars ? [] : row.numbers.filter(Number.isFinite))));
   const cell = (number, bars) => {
     if (bars) return element("td", { class: "bar", style: `--share: ${number}` }, fixed(number, 3));
-    return element("td", number === -Infinity ? { class: "masked" } : { style: shade((0.7 * number) / scale) }, fixed(number));
+    return element(
+      "td",
+      number === -Infinity ? { class: "masked" } : { style: shade((0.7 * number) / scale) },
+      fixed(number),
+    );
   };
   const line = ({ name, label, numbers, bars }) =>
-    element("tr", { "data-name": name }, element("th", { scope: "row" }, label), numbers.map((n) => cell(n, bars)));
-  const heading = element("tr", {}, element("td"), keys.map((key) => element("th", { scope: "col" }, key)));
+    element(
+      "tr",
+      { "data-name": name },
+      element("th", { scope: "row" }, label),
+      numbers.map((n) => cell(n, bars)),
+    );
+  const heading = element(
+    "tr",
+    {},
+    element("td"),
+    keys.map((key) => element("th", { scope: "col" }, key)),
+  );
   return scrolling(element("table", { class: "keys" }, heading, rows.map(line)));
 }
 
+/** Weights spread over many keys would all be pale, so the largest then gets the full colour. */
+const weightScale = (rows) => (rows[0].length > MOST_COLUMNS_WITH_NUMBERS ? largestMagnitude(rows.flat()) : 1);
+
+function scrollToMiddle(scroller, node) {
+  const [inner, outer] = [node.getBoundingClientRect(), scroller.getBoundingClientRect()];
+  scroller.scrollLeft += inner.left + inner.width / 2 - (outer.left + outer.width / 2);
+}
+
 /** A labelled matrix. With `onRow`, clicking a row calls it. `visible` counts each row's unmasked columns. */
-function heatMap(rowLabels, columnLabels, rows, { scale = 1, digits = 2, current, onRow, visible } = {}) {
+function heatMap(
+  rowLabels,
+  columnLabels,
+  rows,
+  { scale = weightScale(rows), digits = 2, current, onRow, visible } = {},
+) {
   const roomy = columnLabels.length <= MOST_COLUMNS_WITH_NUMBERS;
   const line = (numbers, i) => {
     const cells = numbers.map((number, j) => {
@@ -108,8 +139,15 @@ function threads(left, right, weights) {
   const middle = (i, count) => ((i + 0.5) * height) / count;
   const thread = (weight, from, to) =>
     weight > 0.03 && element("path", { d: `M0 ${from} C.5 ${from} .5 ${to} 1 ${to}`, style: `--share: ${weight}` });
-  const paths = weights.flatMap((row, i) => row.map((w, j) => thread(w, middle(j, left.length), middle(i, right.length))));
-  const column = (labels) => element("div", {}, labels.map((label) => element("bdi", {}, label)));
+  const paths = weights.flatMap((row, i) =>
+    row.map((w, j) => thread(w, middle(j, left.length), middle(i, right.length))),
+  );
+  const column = (labels) =>
+    element(
+      "div",
+      {},
+      labels.map((label) => element("bdi", {}, label)),
+    );
   const drawing = element("svg", { viewBox: `0 0 1 ${height}`, preserveAspectRatio: "none" }, paths);
   const style = `height: ${height * (height > MOST_COLUMNS_WITH_NUMBERS ? 1.25 : 2.4)}rem`;
   return element("div", { class: "threads", style, "aria-hidden": true }, column(left), drawing, column(right));

@@ -33,7 +33,8 @@ function drawAlignment() {
 function drawOverview() {
   const thumbnail = (kind, layer) => (weights, head) => {
     const visible = data.attention[kind][layer].visible_keys;
-    const drawing = picture(weights.map((row, word) => row.map((weight, key) => (key < visible[word] ? weight : null))));
+    const masked = weights.map((row, word) => row.map((weight, key) => (key < visible[word] ? weight : null)));
+    const drawing = picture(masked, weightScale(weights));
     return radio("head", [kind, layer, head], headName(kind, layer, head), { kind, layer, head }, drawing);
   };
   const layerRow = (kind) => (attention, layer) => [
@@ -60,7 +61,8 @@ function drawOverview() {
 function drawWordsAndLayers() {
   const { queries, rows } = chosen();
   const next = state.kind === "encoder" ? [] : writtenWords().map((written) => element("small", {}, `→ ${written}`));
-  const chip = (label, word) => radio("word", word, rows[word], { word }, element("bdi", {}, label), next[word] ?? false);
+  const chip = (label, word) =>
+    radio("word", word, rows[word], { word }, element("bdi", {}, label), next[word] ?? false);
   fill("words", queries.map(chip));
   fill("layer", counted(data.attention[state.kind].length));
 }
@@ -71,7 +73,6 @@ function drawChoice() {
   document.querySelector(`[name=head][value="${[state.kind, state.layer, state.head]}"]`).checked = true;
   const chip = byId("words").children[state.word];
   chip.firstChild.checked = true;
-  byId("words").scrollLeft = chip.offsetLeft - (byId("words").clientWidth - chip.offsetWidth) / 2;
 
   const options = { current: state.word, visible: head.attention.visible_keys, onRow: (word) => choose({ word }) };
   const map = heatMap(head.rows, head.keys, head.ofHead("weights"), options);
@@ -81,13 +82,21 @@ function drawChoice() {
     fill(id, draw(head));
     for (const node of byId(id).querySelectorAll("details")) node.open = opened.includes(node.dataset.name);
   }
+  scrollToMiddle(byId("words"), chip);
+  for (const table of document.querySelectorAll(".keys")) {
+    if (!table.closest("#predict")) scrollToMiddle(table.parentNode, table.rows[0].cells[head.best + 1]);
+  }
 }
 
 function drawPage() {
   document.documentElement.lang = state.language;
-  for (const node of document.querySelectorAll("[data-text]")) node.replaceChildren(...formula(text(node.dataset.text)));
+  for (const node of document.querySelectorAll("[data-text]"))
+    node.replaceChildren(...formula(text(node.dataset.text)));
   byId("words").setAttribute("aria-label", text("token"));
-  fill("kind", KINDS.map((kind) => new Option(text(kind), kind)));
+  fill(
+    "kind",
+    KINDS.map((kind) => new Option(text(kind), kind)),
+  );
   fill("head", counted(config.num_heads));
   fill("alignment-layer", new Option(text("all_layers"), ""), counted(config.decoder_layers));
   byId("alignment-layer").value = state.alignmentLayer ?? "";

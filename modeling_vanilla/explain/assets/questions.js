@@ -53,10 +53,20 @@ const questions = {
     const map = (rows) => heatMap(labels, labels, rows, { scale: largestMagnitude(scores.flat()), digits: 1 });
     const gaps = scores.flatMap((row, i) => row.map((score, j) => score - swapped[i][j]));
     const [i, j] = [Math.floor(argmax(gaps) / labels.length), argmax(gaps) % labels.length];
-    const example = { first: labels[i], second: labels[j], there: fixed(scores[i][j], 1), back: fixed(scores[j][i], 1) };
+    const example = {
+      first: labels[i],
+      second: labels[j],
+      there: fixed(scores[i][j], 1),
+      back: fixed(scores[j][i], 1),
+    };
     return [
       note(headName(ownKind, ownLayer, head)),
-      element("div", { class: "side-by-side" }, captioned(text("q_against_k"), map(scores)), captioned(text("k_against_q"), map(swapped))),
+      element(
+        "div",
+        { class: "side-by-side" },
+        captioned(text("q_against_k"), map(scores)),
+        captioned(text("k_against_q"), map(swapped)),
+      ),
       i !== j && note(text("symmetry_note", example)),
     ];
   },
@@ -73,9 +83,13 @@ const questions = {
     const table = unpack(data.waves[stackName]);
     const marker = `top: ${(100 * word) / table.length}%; height: ${100 / table.length}%`;
     const drawing = picture(table, largestMagnitude(table.flat()));
-    const layout = config.positions === "learned" ? "learned" : config.sinusoid_layout === "interleaved" ? "interleaved" : "halves";
+    const layout =
+      config.positions === "learned" ? "learned" : config.sinusoid_layout === "interleaved" ? "interleaved" : "halves";
     return [
-      captioned(text("waves_caption", { last: table.length - 1 }), element("div", { class: "waves" }, drawing, element("div", { style: marker }))),
+      captioned(
+        text("waves_caption", { last: table.length - 1 }),
+        element("div", { class: "waves" }, drawing, element("div", { style: marker })),
+      ),
       note(text(`waves_${layout}`)),
     ];
   },

@@ -16,8 +16,8 @@ function wideVector(name, label, packed, word, length = config.d_model) {
 
 /** Writes out the start of a sum of products, so that it can be checked with a pencil. */
 function workedSum(left, right, length, total, rightDigits = 2) {
-  const terms = right.slice(0, 3).map((number, i) => `(${fixed(left[i])} × ${fixed(number, rightDigits)})`);
-  return `${[...terms, ...(length > terms.length ? ["…"] : [])].join(" + ")} = ${fixed(total)}`;
+  const terms = right.slice(0, 3).map((number, i) => `(${fixed(left[i])}\u00a0×\u00a0${fixed(number, rightDigits)})`);
+  return `${[...terms, ...(length > terms.length ? ["…"] : [])].join(" + ")} =\u00a0${fixed(total)}`;
 }
 
 const walk = {
@@ -36,9 +36,18 @@ const walk = {
     const key = kind === "cross" ? best : word;
     const corner = (name) => unpack(data.corners[kind][layer][name])[head];
     const matrix = (name, columns) => {
-      const line = (row) => element("tr", {}, row.map((n) => element("td", {}, fixed(n, 3))), element("td", {}, "…"));
+      const line = (row) =>
+        element(
+          "tr",
+          {},
+          row.map((n) => element("td", {}, fixed(n, 3))),
+          element("td", {}, "…"),
+        );
       const caption = `W_${name.toUpperCase()} (${config.d_model} × ${columns})`;
-      return captioned(formula(caption), element("table", { class: "matrix", "data-name": `w_${name}` }, corner(name).map(line)));
+      return captioned(
+        formula(caption),
+        element("table", { class: "matrix", "data-name": `w_${name}` }, corner(name).map(line)),
+      );
     };
     const projected = (name, from, row) => {
       const label = `${name} = ${from} W_${name.toUpperCase()}${config.attention_bias ? " + b" : ""}`;
@@ -48,8 +57,17 @@ const walk = {
     return [
       note(text(layer === 0 && kind !== "cross" ? "x_first" : "x_later", { word: queries[word] })),
       wideVector("query_inputs", "x", attention.query_inputs, word),
-      kind === "cross" && [note(text("memory_note", { word: keys[key] })), wideVector("key_inputs", "m", data.memory, key)],
-      element("div", { class: "side-by-side" }, matrix("q", config.d_k), matrix("k", config.d_k), matrix("v", config.d_v)),
+      kind === "cross" && [
+        note(text("memory_note", { word: keys[key] })),
+        wideVector("key_inputs", "m", data.memory, key),
+      ],
+      element(
+        "div",
+        { class: "side-by-side" },
+        matrix("q", config.d_k),
+        matrix("k", config.d_k),
+        matrix("v", config.d_v),
+      ),
       projected("q", "x", word),
       ["k", "v"].map((name) => projected(name, kind === "cross" ? "m" : "x", key)),
       note(formula(text("project_note", { sum: workedSum(x, firstColumn, config.d_model, ofHead("q")[word][0], 3) }))),
@@ -65,7 +83,11 @@ const walk = {
     ];
     return [
       vectors(pair),
-      vector("products", text("products"), q.map((number, i) => number * k[i])),
+      vector(
+        "products",
+        text("products"),
+        q.map((number, i) => number * k[i]),
+      ),
       note(text("dot_note", { sum: workedSum(q, k, config.d_k, scores[best]) })),
       keyTable(keys, [scoresRow(head)]),
     ];
@@ -93,14 +115,24 @@ const walk = {
     ];
     const shown = vectors([...heaviest.map(term), ["heads", text("equals_head"), ofHead("heads")[word]]]);
     const omitted = visible.length - heaviest.length;
-    return [shown.slice(0, -1), omitted > 0 && note(text("lighter_terms", { count: omitted })), element("hr"), shown.at(-1)];
+    return [
+      shown.slice(0, -1),
+      omitted > 0 && note(text("lighter_terms", { count: omitted })),
+      element("hr"),
+      shown.at(-1),
+    ];
   },
 
   join({ attention, word, head }) {
     const outputs = unpack(attention.heads).map((rows) => rows[word]);
     const scale = largestMagnitude(outputs.flat());
     const piece = (numbers, i) =>
-      element("div", { "aria-current": i === head }, picture([numbers], scale), config.num_heads > 8 ? `${i + 1}` : text("head_number", { head: i + 1 }));
+      element(
+        "div",
+        { "aria-current": i === head },
+        picture([numbers], scale),
+        config.num_heads > 8 ? `${i + 1}` : text("head_number", { head: i + 1 }),
+      );
     return [
       element("div", { class: "joined" }, outputs.map(piece)),
       wideVector("output", formula("× W_O"), attention.output, word),
@@ -122,7 +154,12 @@ const walk = {
 
   predict({ kind, word, keys, queries }) {
     if (kind === "encoder") {
-      const readers = { name: "readers", label: text("weight"), numbers: alignment().map((row) => row[word]), bars: true };
+      const readers = {
+        name: "readers",
+        label: text("weight"),
+        numbers: alignment().map((row) => row[word]),
+        bars: true,
+      };
       return [note(text("encoder_predicts_nothing", { word: keys[word] })), keyTable(writtenWords(), [readers])];
     }
     const line = ({ token, logit, probability, written }) =>
@@ -136,9 +173,13 @@ const walk = {
       );
     const headings = ["token", "logit", "probability"].map((key) => element("th", { scope: "col" }, text(key)));
     return [
-      element("table", { class: "candidates" }, element("tr", {}, headings), data.candidates[word].map(line)),
+      scrolling(
+        element("table", { class: "candidates" }, element("tr", {}, headings), data.candidates[word].map(line)),
+      ),
       note(text("other_tokens", { rest: fixed(1 - sum(data.candidates[word].map((each) => each.probability)), 4) })),
-      note(text(data.target_was_given ? "given_note" : "search_note", { word: queries[word], next: writtenWords()[word] })),
+      note(
+        text(data.target_was_given ? "given_note" : "search_note", { word: queries[word], next: writtenWords()[word] }),
+      ),
     ];
   },
 };
