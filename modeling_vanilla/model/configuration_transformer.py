@@ -77,7 +77,7 @@ class VanillaConfig(SavesItsCode, PreTrainedConfig):
 
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)
-        self._refuse_impossible_values()
+        self.refuse_impossible_values()
         self.d_k = self.d_k or self.d_model // self.num_heads
         self.d_v = self.d_v or self.d_model // self.num_heads
 
@@ -92,7 +92,7 @@ class VanillaConfig(SavesItsCode, PreTrainedConfig):
         self.auto_map: dict[str, str] = {**AUTO_MAP, **getattr(self, "auto_map", {})}
         super().save_pretrained(*args, **kwargs)
 
-    def _refuse_impossible_values(self) -> None:
+    def refuse_impossible_values(self) -> None:
         def require(field: str, holds: bool, expected: str) -> None:
             if not holds:
                 raise ValueError(f"{field} must be {expected}, not {getattr(self, field)!r}")

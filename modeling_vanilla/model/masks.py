@@ -40,6 +40,13 @@ def to_additive(visible: Tensor, dtype: torch.dtype) -> Tensor:
     return torch.zeros_like(visible, dtype=dtype).masked_fill_(~visible, -torch.inf)
 
 
+def score_dtype(queries: Tensor) -> torch.dtype:
+    """Under autocast the scores are narrower than the queries, and a wider mask would widen them again."""
+    device = queries.device.type
+    is_cast = queries.dtype == torch.float32 and device != "meta" and torch.is_autocast_enabled(device)
+    return torch.get_autocast_dtype(device) if is_cast else queries.dtype
+
+
 def combined_mask(
     queries: Tensor,
     key_count: int,
@@ -49,13 +56,18 @@ def combined_mask(
     causal_from: Tensor | None = None,
 ) -> Tensor | None:
     """Every rule that applies, as one additive mask; None if every key is visible. A 4-D mask is taken as complete."""
+    dtype = score_dtype(queries)
     if attention_mask is not None and attention_mask.ndim == 4:
-        return attention_mask if attention_mask.is_floating_point() else to_additive(attention_mask, queries.dtype)
+        return attention_mask if attention_mask.is_floating_point() else to_additive(attention_mask, dtype)
     rules = []
     if query_segments is not None and key_segments is not None:
         rules.append(segment_mask(query_segments, key_segments))
     if attention_mask is not None:
+        width = attention_mask.shape[1]
+        may_be_short = causal_from is not None and width >= len(causal_from)  # of a cache's unused slots
+        if width > key_count or (width < key_count and not may_be_short):
+            raise ValueError(f"an attention mask has {width} positions, but there are {key_count} tokens to attend to")
         rules.append(padding_mask(attention_mask, key_count))
     if causal_from is not None:
         rules.append(causal_mask(causal_from, key_count)[None, None])
-    return to_additive(reduce(torch.logical_and, rules), queries.dtype) if rules else None
+    return to_additive(reduce(torch.logical_and, rules), dtype) if rules else None

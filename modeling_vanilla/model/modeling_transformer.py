@@ -272,6 +272,7 @@ class VanillaModel(VanillaPreTrainedModel, VocabularyMixin):
 
     def __init__(self, config: VanillaConfig) -> None:
         super().__init__(config)
+        config.refuse_impossible_values()  # `from_pretrained` changes fields after the config has checked them
         self.encoder, self.decoder = VanillaEncoder(config), VanillaDecoder(config)
         if config.tie_word_embeddings:  # section 3.4
             self.shared = nn.Embedding(config.vocab_size, config.d_model)

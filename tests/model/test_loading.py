@@ -60,6 +60,13 @@ def test_the_auto_classes_give_the_config_and_the_model_without_its_head(tmp_pat
     assert_same_weights(AutoModelForSeq2SeqLM.from_pretrained(tmp_path / "body"), model)
 
 
+def test_a_field_changed_while_loading_is_checked_too(tmp_path):
+    toy_model().save_pretrained(tmp_path)
+    assert AutoModelForSeq2SeqLM.from_pretrained(tmp_path, label_smoothing=0.0).config.label_smoothing == 0
+    with pytest.raises(ValueError, match="label_smoothing must be"):
+        AutoModelForSeq2SeqLM.from_pretrained(tmp_path, label_smoothing=10)
+
+
 def test_shards_load_like_one_file(tmp_path):
     model = toy_model()
     model.save_pretrained(tmp_path, max_shard_size="10KB")
@@ -178,6 +185,25 @@ def test_attentions_and_hidden_states_come_for_every_layer():
     assert torch.equal(output.encoder_hidden_states[-1], output.encoder_last_hidden_state)
     assert torch.equal(model.lm_head(output.decoder_hidden_states[-1]), output.logits)
     torch.testing.assert_close(output.logits, model(**BATCH).logits)
+
+
+@pytest.mark.parametrize(
+    ("name", "width"), [("attention_mask", 6), ("attention_mask", 8), ("decoder_attention_mask", 5)]
+)
+def test_a_mask_of_another_length_is_refused(name, width):
+    with pytest.raises(ValueError, match=f"mask has {width} positions"):
+        toy_model()(**{**BATCH, name: torch.ones(3, width)})
+
+
+def test_a_mask_does_not_widen_the_scores_under_autocast():
+    with torch.autocast("cpu", torch.bfloat16):
+        assert toy_model()(**BATCH, output_attentions=True).cross_attentions[0].dtype == torch.bfloat16
+
+
+@pytest.mark.parametrize("positions", ["sinusoidal", "learned"])
+def test_a_forward_call_traces_as_one_graph(positions):
+    model = toy_model(positions=positions, encoder_layers=1, decoder_layers=1)
+    assert torch.compile(model, fullgraph=True, backend="eager")(**BATCH).loss == model(**BATCH).loss
 
 
 def test_a_tuple_starts_with_the_loss_and_the_logits():
