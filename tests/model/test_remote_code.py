@@ -78,3 +78,14 @@ def test_whatever_is_saved_names_all_three_classes_and_brings_only_the_models_co
     for module, name in (reference.split(".") for reference in auto_map.values()):
         assert f"class {name}(" in (tmp_path / f"{module}.py").read_text(encoding="utf-8")
     assert not (tmp_path / "test_remote_code.py").exists()
+
+
+def test_saving_replaces_an_earlier_copy_of_the_code_but_not_a_users_file(tmp_path):
+    toy_model().save_pretrained(tmp_path / "model")
+    for folder in (tmp_path, tmp_path / "model"):
+        (folder / "loss.py").write_text("# changed")
+    toy_model().save_pretrained(tmp_path / "model")
+    assert "smoothed_loss" in (tmp_path / "model" / "loss.py").read_text(encoding="utf-8")
+    with pytest.raises(FileExistsError, match=r"loss\.py"):
+        toy_model().save_pretrained(tmp_path)
+    assert (tmp_path / "loss.py").read_text() == "# changed"
