@@ -1,14 +1,23 @@
-"""What attention needs from a key/value cache, and the adapter for transformers' caches."""
+"""What attention needs from a key/value cache, the adapter for transformers' caches, and the search's own cache."""
 
+import math
+import mmap
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Protocol
 
+import torch
 from torch import Tensor
 from transformers import Cache, DynamicCache, EncoderDecoderCache
 from transformers.modeling_outputs import Seq2SeqLMOutput
 
+from .rows import Rows
+
 # transformers 5.17 calls the argument and the output field `past_key_values`; later releases call them `cache`.
 CACHE_FIELD = "cache" if "cache" in Seq2SeqLMOutput.__dataclass_fields__ else "past_key_values"
+
+HUGE_PAGE = 2**21  # bytes
 
 KeysValues = tuple[Tensor, Tensor]  # each (batch, heads, keys, d_k or d_v)
 
@@ -64,57 +73,64 @@ class BeamCache:
     the beams are simply several queries over one copy of the source.
     """
 
-    def __init__(self, layers: int, capacity: int) -> None:
-        self.layers, self.capacity = layers, capacity
-        self.window = 0  # how many slots attention reads
-        self.slots: Tensor  # where the next keys go
-        self.target: list[Tensor] = []  # keys and values, each (layers, sentences, heads, capacity, d_k or d_v)
-        self.source: list[Tensor] = []  # the same, with the source's length in place of the capacity
-        self.projected = 0  # how many layers have filled `source`
+    # Each is (layers, sentences, heads, slots, d_k or d_v), and is made when the first layer shows its shape.
+    keys: Tensor
+    values: Tensor
+    source_keys: Tensor
+    source_values: Tensor
+
+    def __init__(self, layers: int, slots: Tensor) -> None:
+        self.layers, self.slots = layers, slots  # `slots` is where the next keys go
+        self.capacity = self.window = len(slots)  # attention reads the first `window` slots
+        self.projected = 0  # how many layers have stored the source
 
     def extend(self, layer: int, keys: Tensor, values: Tensor) -> KeysValues:
-        if not self.target:
-            self.target = [self.allocate(new, self.capacity) for new in (keys, values)]
-        all_keys, all_values = (stored[layer, :, :, : self.window] for stored in self.target)
+        if not hasattr(self, "keys"):
+            self.keys, self.values = self.allocate(keys, self.capacity), self.allocate(values, self.capacity)
+        all_keys, all_values = self.keys[layer, :, :, : self.window], self.values[layer, :, :, : self.window]
         return all_keys.index_copy_(2, self.slots, keys), all_values.index_copy_(2, self.slots, values)
 
     def remember(self, layer: int, project_source: Callable[[], KeysValues]) -> KeysValues:
         if layer == self.projected:
             keys, values = project_source()
-            self.source = self.source or [self.allocate(new, new.shape[2]) for new in (keys, values)]
-            self.source[0][layer], self.source[1][layer] = keys, values
+            if layer == 0:
+                self.source_keys, self.source_values = (self.allocate(new, new.shape[2]) for new in (keys, values))
+            self.source_keys[layer], self.source_values[layer] = keys, values
             self.projected += 1
-        return self.source[0][layer], self.source[1][layer]
+        return self.source_keys[layer], self.source_values[layer]
 
     def extent(self, query_count: int) -> tuple[int | Tensor, int]:
         return self.window - query_count, self.window
 
-    def allocate(self, like: Tensor, length: int) -> Tensor:
+    def allocate(self, like: Tensor, slots: int) -> Tensor:
         sentences, heads, _, size = like.shape
-        return like.new_empty(self.layers, sentences, heads, length, size)
+        return large_zeros((self.layers, sentences, heads, slots, size), like)
 
     def grow(self, capacity: int) -> None:
-        old, self.capacity = self.target, capacity
-        self.target = [self.allocate(stored[0], capacity) for stored in old]
-        for new, stored in zip(self.target, old, strict=True):
-            new[:, :, :, : self.window] = stored[:, :, :, : self.window]
+        self.capacity = capacity
+        for name in ("keys", "values") if hasattr(self, "keys") else ():
+            used = getattr(self, name)[:, :, :, : self.window]
+            setattr(self, name, self.allocate(used[0], capacity))
+            getattr(self, name)[:, :, :, : self.window] = used
 
-    def keep(self, rows: "Rows") -> None:
-        for stored in (*(stored[:, :, :, : self.window] for stored in self.target), *self.source):
-            rows.select(stored.transpose(0, 1))
-        self.target, self.source = ([stored[:, : rows.count] for stored in part] for part in (self.target, self.source))
+    def keep(self, rows: Rows) -> None:
+        for name, used in (
+            ("keys", self.window),
+            ("values", self.window),
+            ("source_keys", None),
+            ("source_values", None),
+        ):
+            stored = getattr(self, name)
+            rows.select(stored[:, :, :, :used], dim=1)
+            setattr(self, name, stored[:, : rows.count])
 
 
-class Rows:
-    """The sentences that stay in a batch. The last ones move into the gaps, so that the rest are not copied."""
-
-    def __init__(self, staying: Tensor) -> None:
-        self.count = int(staying.sum())
-        self.gaps = (~staying[: self.count]).nonzero()[:, 0]
-        self.movers = staying[self.count :].nonzero()[:, 0] + self.count
-
-    def select(self, tensor: Tensor) -> Tensor:
-        """Overwrites `tensor`."""
-        if len(self.gaps):
-            tensor[self.gaps] = tensor[self.movers]
-        return tensor[: self.count]
+def large_zeros(shape: tuple[int, ...], like: Tensor) -> Tensor:
+    """On Linux, in huge pages: the first touch of each small page costs more than the attention that reads it."""
+    size = math.prod(shape) * like.itemsize
+    if not like.is_cpu or size < HUGE_PAGE or sys.platform != "linux":
+        return like.new_zeros(shape)
+    memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+    with suppress(OSError):  # a kernel built without them
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    return torch.frombuffer(memory, dtype=like.dtype).view(shape)

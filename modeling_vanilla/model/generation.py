@@ -1,188 +1,162 @@
 """`generate()`. transformers checks the options and prepares the inputs; greedy and beam search then take our loop."""
 
+import warnings
 from typing import Any
 
 import torch
 import transformers as hf
 from torch import Tensor
 from transformers import GenerationConfig, GenerationMixin
-from transformers.generation import GenerateBeamEncoderDecoderOutput, GenerateEncoderDecoderOutput
 from transformers.integrations.deepspeed import is_deepspeed_zero3_enabled
 from transformers.integrations.fsdp import is_fsdp_managed_module
+from transformers.modeling_outputs import BaseModelOutput
 
-from .cache import CACHE_FIELD
-from .inference import calls_only_its_layers, for_decoding
-from .search import NOTHING, Policy, Search
-from .settings import OURS, chosen_in, fields_of, paper_generation_config, unless_replaced
-from .steering import Steering
-from .stepping import ForwardStepper, SharedCacheStepper
+from .graphs import MOST_ENCODED_TOKENS
+from .inference import for_decoding, release
+from .loop import Loop
+from .settings import OURS, chosen_in, fields_of, unless_replaced
+from .steering import SourceLimit
 
-__all__ = ["VanillaGenerationMixin", "paper_generation_config"]
-
-POSITIONAL = ("logits_processor", "stopping_criteria", "prefix_allowed_tokens_fn", "synced_gpus", "assistant_model")
-POSITIONAL += ("streamer",)  # type: ignore[assignment]
-CACHE_OPTIONS = ("cache", "past_key_values", "cache_implementation")
-FAST_INPUTS = {"encoder_outputs", "attention_mask", "use_cache", "labels", CACHE_FIELD}
-
-
-class SourceLimit(hf.StoppingCriteria):
-    """Each sentence's own limit, for transformers' loops."""
-
-    def __init__(self, limit: Tensor) -> None:
-        self.limit, self.prefix_length = limit, 0
-
-    def __call__(self, input_ids: Tensor, scores: Any, **kwargs: Any) -> Tensor:
-        self.prefix_length = self.prefix_length or input_ids.shape[1] - 1
-        reached = input_ids.shape[1] - self.prefix_length >= self.limit.to(input_ids.device)
-        return reached.repeat_interleave(len(input_ids) // len(self.limit))
+POSITIONAL = [
+    "logits_processor",
+    "stopping_criteria",
+    "prefix_allowed_tokens_fn",
+    "synced_gpus",
+    "assistant_model",
+    "streamer",
+]
+CACHE_OPTIONS = ["cache", "past_key_values", "cache_implementation"]
+ENCODER_OPTIONS = ["encoder_outputs", "inputs_embeds", "output_attentions", "output_hidden_states"]
 
 
 class VanillaGenerationMixin(GenerationMixin):
     @torch.no_grad()
     def generate(
-        self: Any,
+        self,
         inputs: Tensor | None = None,
         generation_config: GenerationConfig | None = None,
         *args: Any,
         precision: str | None = None,
         **options: Any,
     ) -> Any:
-        """transformers' `generate()`, with three more options. `docs/generation.md` has the details.
+        """transformers' `generate()`, with three more options.
 
         `gnmt_alpha` is the exponent of the paper's length penalty; `length_penalty` selects transformers' in its place.
         `max_extra_tokens` limits each output by its source; `max_length` or `max_new_tokens` replaces that.
         `precision` is auto, fp32, bf16, fp16 or int8; unset, it is the model's own dtype.
         """
-        options |= dict(zip(POSITIONAL, args, strict=False))
+        options |= zip(POSITIONAL[: len(args)], args, strict=True)
         if options.get("custom_generate") is not None:
-            return GenerationMixin.generate(self, inputs, generation_config, **options)
-        chosen = options, chosen_in(generation_config), chosen_in(self.generation_config)
-        alpha = unless_replaced("gnmt_alpha", ("length_penalty",), *chosen)
-        extra = unless_replaced("max_extra_tokens", ("max_length", "max_new_tokens"), *chosen)
-        known = vars(self.generation_config).keys() - {"transformers_version"}
-        given = {name: value for name, value in fields_of(generation_config).items() if name in known}
-        options = {name: value for name, value in (given | options).items() if name not in OURS}
-        source = options.pop("input_ids", None) if inputs is None else inputs
-        settings = GenerationConfig()
-        vars(settings).update(fields_of(self.generation_config) | options)
+            with for_decoding(self, precision, shared=True) as (model, _):
+                return GenerationMixin.generate(model, inputs, generation_config, **options)
 
-        has_padding = source is not None and settings.pad_token_id not in (None, settings.eos_token_id)
-        if has_padding and options.get("attention_mask") is None:
-            options["attention_mask"] = torch.ne(source, settings.pad_token_id).long()
-        limit = None
-        if extra is not None:
-            limit = source_lengths(source, options) + extra
-            options["max_new_tokens"] = int(limit.max())
-        if options.get("max_new_tokens", settings.max_new_tokens) is not None:
-            options["max_length"] = None  # or transformers warns that both are set
-
-        synced = options.get("synced_gpus")
-        synced = is_deepspeed_zero3_enabled() or is_fsdp_managed_module(self) if synced is None else synced
-        mode = settings.get_generation_mode(options.get("assistant_model"))
-        if mode not in ("greedy_search", "beam_search") or options.get("streamer") is not None or synced:
-            if limit is not None:
-                criteria = options.get("stopping_criteria") or []
-                options["stopping_criteria"] = hf.StoppingCriteriaList([*criteria, SourceLimit(limit)])
-        else:
-            general = any(getattr(settings, name, None) is not None for name in CACHE_OPTIONS)
-            options["custom_generate"] = Loop(alpha, limit, general)
-        with for_decoding(self, precision) as (model, _):
+        call = Call(self, inputs, generation_config, options)
+        with for_decoding(self, precision, shared=call.sets_any(CACHE_OPTIONS)) as (model, graphs):
+            source, options = call.source, call.options
+            if (
+                graphs is not None
+                and source is not None
+                and source.numel() <= MOST_ENCODED_TOKENS
+                and not call.sets_any(ENCODER_OPTIONS)
+            ):
+                mask = options.get("attention_mask", torch.ones_like(source))
+                with torch.inference_mode():
+                    options["encoder_outputs"] = BaseModelOutput(graphs.encode(model.model.encoder, source, mask))
+            if call.takes_our_loop:
+                options["custom_generate"] = Loop(call.gnmt_alpha, call.limit, call.sets_any(CACHE_OPTIONS), graphs)
             return GenerationMixin.generate(model, source, **options)
 
+    def train(self, mode: bool = True) -> Any:
+        if mode:
+            release(self)  # training is about to change the weights, and needs the memory
+        return super().train(mode)
 
-def source_lengths(source: Tensor | None, options: dict[str, Any]) -> Tensor:
-    if options.get("attention_mask") is not None:
-        return options["attention_mask"].ne(0).sum(-1)
-    if source is None:
-        encoded = options.get("encoder_outputs")
-        source = options.get("inputs_embeds") if encoded is None else encoded[0]
-    if source is None:
-        raise ValueError("generate() needs input_ids, inputs_embeds or encoder_outputs")
-    return torch.full(source.shape[:1], source.shape[1], device=source.device)
-
-
-class Loop:
-    """What transformers calls in place of its own loop, with every input repeated for each beam."""
-
-    def __init__(self, gnmt_alpha: float | None, limit: Tensor | None, general: bool) -> None:
-        self.gnmt_alpha, self.limit, self.general = gnmt_alpha, limit, general
-
-    def __call__(
-        self,
-        model: Any,
-        input_ids: Tensor,
-        logits_processor: list[Any],
-        stopping_criteria: list[Any],
-        generation_config: Any,
-        **model_kwargs: Any,
-    ) -> Any:
-        config, beams, inputs = generation_config, generation_config.num_beams, model_kwargs
-        prefix = input_ids[::beams]
-        longest = config.max_length
-        if model.config.positions == "learned":
-            longest = min(longest, model.config.max_learned_positions - model.config.first_position + 1)
-        limit = prefix.new_full(prefix.shape[:1], longest - prefix.shape[1])
-        limit = limit if self.limit is None else limit.minimum(self.limit.to(limit.device))
-        eos = prefix.new_tensor([] if config.eos_token_id is None else config.eos_token_id).view(-1)
-        criteria = [rule for rule in stopping_criteria if not is_built_in(rule, config, eos)]
-        steering = Steering(logits_processor, criteria, config, prefix, model.config.vocab_size)
-
-        others = {name for name, value in inputs.items() if value is not None} - FAST_INPUTS
-        stepper: Any
-        if self.general or others or not config.use_cache or not calls_only_its_layers(model):
-            inputs.pop("labels", None)
-            stepper = ForwardStepper(model, input_ids, inputs)
-        else:
-            mask = inputs.get("attention_mask")
-            mask = None if mask is None or mask.all() else mask[::beams]
-            stepper = SharedCacheStepper(model, prefix, inputs["encoder_outputs"][0][::beams], mask, beams)
-        policy = Policy.of(config, self.gnmt_alpha, len(eos))
-        with torch.inference_mode():
-            histories, scores = Search(stepper, steering, policy, prefix, limit, eos, model).run()
-        return outputs(histories, scores, prefix, config, model.config.vocab_size, steering, stepper, inputs)
+    def adjust_generation_fn(self, *args: Any, **kwargs: Any) -> None:
+        """A folder without generation_config.json keeps the paper's search."""
+        papers = self.generation_config
+        super().adjust_generation_fn(*args, **kwargs)
+        loaded: GenerationConfig = self.generation_config
+        if loaded._from_model_config and not fields_of(loaded).keys() & {"num_beams", "max_length", "max_new_tokens"}:
+            self.generation_config = papers
 
 
-def is_built_in(rule: Any, config: Any, eos: Tensor) -> bool:
-    """The search knows its limit and its end tokens, and needs no criterion for them."""
-    if type(rule) is hf.MaxLengthCriteria:
-        return rule.max_length == config.max_length
-    return type(rule) is hf.EosTokenCriteria and rule.eos_token_id.view(-1).tolist() == eos.tolist()
+class Call:
+    """One call's options, with ours turned into what transformers understands."""
+
+    def __init__(
+        self, model: Any, inputs: Tensor | None, config: GenerationConfig | None, options: dict[str, Any]
+    ) -> None:
+        chosen = options, chosen_in(config), chosen_in(model.generation_config)
+        self.gnmt_alpha = unless_replaced("gnmt_alpha", ("length_penalty",), *chosen)
+        extra_tokens = unless_replaced("max_extra_tokens", ("max_length", "max_new_tokens"), *chosen)
+
+        known = vars(model.generation_config).keys() - {"transformers_version"}
+        self.options = {name: value for name, value in fields_of(config).items() if name in known} | options
+        for name in (*OURS, "labels"):  # Seq2SeqTrainer passes its whole batch
+            self.options.pop(name, None)
+        self.source = self.options.pop("input_ids", None) if inputs is None else inputs
+        self.settings = GenerationConfig()
+        vars(self.settings).update(fields_of(model.generation_config) | self.options)
+
+        refuse_impossible(self.gnmt_alpha, extra_tokens, self.settings.num_beams)
+        self.hide_padding()
+        self.limit = None if extra_tokens is None else self.limit_by_source(extra_tokens)
+        if options.get("max_length") is None and self.options.get("max_new_tokens", self.settings.max_new_tokens):
+            self.options["max_length"] = None  # or transformers warns that both are set
+        self.takes_our_loop = self.choose_loop(model, asked_for_alpha=options.get("gnmt_alpha") is not None)
+
+    def sets_any(self, names: list[str]) -> bool:
+        values = (getattr(self.settings, name, None) for name in names)
+        return any(value is not None and value is not False for value in values)
+
+    def hide_padding(self) -> None:
+        """Without a mask, a sentence's output would depend on how far its batch pads it."""
+        if self.options.get("attention_mask") is None:
+            self.options.pop("attention_mask", None)
+            pad = self.settings.pad_token_id
+            if self.source is not None and pad not in (None, self.settings.eos_token_id):
+                self.options["attention_mask"] = (self.source != pad).long()
+
+    def limit_by_source(self, extra_tokens: int) -> Tensor:
+        mask = self.options.get("attention_mask")
+        if mask is None:
+            encoded = self.options.get("encoder_outputs") or [self.options.get("inputs_embeds")]
+            if (source := encoded[0] if self.source is None else self.source) is None:
+                raise ValueError("generate() needs input_ids, inputs_embeds or encoder_outputs")
+            mask = source.new_ones(source.shape[:2])
+        shortest = self.settings.min_new_tokens or self.settings.min_length or 0
+        limit = (mask.count_nonzero(-1) + extra_tokens).clamp(min=shortest + 1)
+        self.options["max_new_tokens"] = int(limit.max())
+        return limit
+
+    def choose_loop(self, model: Any, asked_for_alpha: bool) -> bool:
+        settings, options = self.settings, self.options
+        synced = options.get("synced_gpus")
+        if synced is None:
+            synced = is_deepspeed_zero3_enabled() or is_fsdp_managed_module(model)
+        mode = settings.get_generation_mode(options.get("assistant_model"))
+        if mode in ("greedy_search", "beam_search") and not synced and not self.sets_any(["streamer", "is_assistant"]):
+            if settings.stop_strings is not None and options.get("tokenizer") is not None:
+                self.add_criterion(hf.StopStringCriteria(options["tokenizer"], settings.stop_strings))
+                options["stop_strings"] = None  # transformers keeps the tokenizer from a custom loop
+            return True
+
+        if self.limit is not None and self.limit.min() < self.limit.max():
+            self.add_criterion(SourceLimit(self.limit))
+        if self.gnmt_alpha is not None and (settings.num_beams or 1) > 1 and (asked_for_alpha or synced):
+            message = "sampling and synced_gpus take transformers' loop, which has length_penalty and no gnmt_alpha"
+            warnings.warn(message, stacklevel=5)
+        return False
+
+    def add_criterion(self, criterion: Any) -> None:
+        others = self.options.get("stopping_criteria") or []
+        self.options["stopping_criteria"] = hf.StoppingCriteriaList([*others, criterion])
 
 
-def outputs(
-    histories: Tensor,
-    scores: Tensor,
-    prefix: Tensor,
-    config: Any,
-    vocab: int,
-    steering: Steering,
-    stepper: Any,
-    inputs: dict[str, Any],
-) -> Any:
-    """The search's results in the shapes that transformers returns."""
-    returned = config.num_return_sequences
-    histories, scores = histories[:, :returned].flatten(0, 1), scores[:, :returned].flatten()
-    written = (histories != NOTHING) & (scores != -torch.inf)[:, None]
-    length = int(written.sum(1).max())
-    histories, written = histories[:, :length], written[:, :length]
-    pad = NOTHING if config._pad_token_tensor is None else config._pad_token_tensor
-    sequences = torch.cat([prefix.repeat_interleave(returned, 0), torch.where(written, histories % vocab, pad)], dim=1)
-    if not config.return_dict_in_generate:
-        return sequences
-
-    steps = getattr(stepper, "outputs", [{}])
-    fields = {name: tuple(step[name] for step in steps) for name in steps[0]} | {
-        "sequences": sequences,
-        "scores": steering.scores and tuple(steering.scores),
-        "logits": steering.logits and tuple(steering.logits),
-        "encoder_attentions": getattr(inputs["encoder_outputs"], "attentions", None),
-        "encoder_hidden_states": getattr(inputs["encoder_outputs"], "hidden_states", None),
-        CACHE_FIELD: getattr(stepper, "inputs", {}).get(CACHE_FIELD),
-    }
-    if config.num_beams == 1:
-        result = GenerateEncoderDecoderOutput(**fields)
-        result["sequences_scores"] = scores
-        return result
-    first_beam = torch.arange(len(scores), device=scores.device)[:, None] // returned * config.num_beams
-    beam_indices = torch.where(written, first_beam + histories // vocab, NOTHING)
-    return GenerateBeamEncoderDecoderOutput(sequences_scores=scores, beam_indices=beam_indices, **fields)
+def refuse_impossible(gnmt_alpha: Any, max_extra_tokens: Any, num_beams: Any) -> None:
+    if num_beams is not None and not (isinstance(num_beams, int) and num_beams >= 1):
+        raise ValueError(f"num_beams must be a whole number, 1 or more, not {num_beams!r}")
+    if gnmt_alpha is not None and not (isinstance(gnmt_alpha, int | float) and abs(gnmt_alpha) <= 10):
+        raise ValueError(f"gnmt_alpha must be a number from -10 to 10, not {gnmt_alpha!r}")
+    if max_extra_tokens is not None and not (isinstance(max_extra_tokens, int) and max_extra_tokens >= 0):
+        raise ValueError(f"max_extra_tokens must be a whole number, 0 or more, not {max_extra_tokens!r}")

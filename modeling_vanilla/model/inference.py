@@ -6,25 +6,30 @@ call. They are kept beside the model and not in it, so copying, pickling and sav
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from types import SimpleNamespace
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.modules import module as every_module
 
 from .attention_kernels import BATCHED
 from .dropout import Dropout
-from .graphs import Graphs
+from .graphs import Graphs, Recorder
 from .packed import Int8Product, PackedProduct, Product, has_kernels
 from .precision import NARROWEST_WORTH_PACKING, choose_dtype
 from .projection import is_plain
 
-LEAVES = {nn.Linear, nn.LayerNorm, nn.Embedding, nn.Identity, nn.ModuleList, Dropout}
+ALIKE_IN_TRAINING = {nn.Linear, nn.LayerNorm, nn.Embedding, nn.Identity, nn.ModuleList}
+STOCK = {*ALIKE_IN_TRAINING, Dropout}
 MODELING = __name__.rpartition(".")[0] + ".modeling_transformer"
 JOINED = {"self_attn": ("q_proj", "k_proj", "v_proj"), "encoder_attn": ("k_proj", "v_proj")}
+SETTINGS = ("eps", "activation", "pre_norm")  # what a CUDA graph records of a module, besides its weights
+# cuDNN compiles its attention anew for each shape.
+WITHOUT_CUDNN = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 INTEGERS = {2: torch.int16, 4: torch.int32, 8: torch.int64}
 
 
@@ -42,7 +47,7 @@ class Prepared:
         self.short_attention = on_cpu and model.config._attn_implementation == "sdpa"
         self.products: dict[int, Product] = {}
         self.parameters: dict[int, Tensor] = {}
-        self.graphs = Graphs() if Graphs.work_on(model.device) else None
+        self.graphs = Graphs(model.device) if Recorder.works_on(model.device) else None
 
     def twin(self, module: nn.Module, name: str = "") -> Any:
         if type(module) is nn.Linear:
@@ -57,7 +62,8 @@ class Prepared:
             child_name: self.product(*map(module._modules.get, group))
             if child_name in group
             else self.twin(child, child_name)
-            for child_name, child in module.named_children()
+            for child_name, child in module._modules.items()
+            if child is not None
         }
         parameters = {key: None if value is None else self.cast(value) for key, value in module._parameters.items()}
         fields.update(children, **parameters)  # found at once, where nn.Module would search for them
@@ -83,7 +89,11 @@ class Fingerprint:
 
     def __init__(self, modules: list[nn.Module]) -> None:
         places = [(module, value) for module in modules for value in module._parameters.values() if value is not None]
-        self.layout = [(id(module), id(value), value.data_ptr(), value.dtype, value.shape) for module, value in places]
+        self.layout: list[Any] = [
+            (id(module), id(value), value.data_ptr(), value.dtype, value.shape) for module, value in places
+        ]
+        self.layout += [vars(module).get(name) for module in modules for name in SETTINGS]
+        self.layout.append(repr(vars(modules[0].config)))
         weights = {id(value): value.detach() for _, value in places}.values()
         self.versions = [weight._version for weight in weights if not weight.is_inference()]
         bits = (weight.view(INTEGERS[weight.itemsize]) for weight in weights)
@@ -116,8 +126,9 @@ def is_replaceable(model: Any, modules: list[nn.Module]) -> bool:
     """False if a user has wrapped, hooked or replaced any module, or if dropout is on."""
     return (
         calls_only_its_layers(model)
-        and all(type(module) in LEAVES or type(module).__module__ == MODELING for module in modules[1:])
-        and all(is_plain(module, type(module)) and not module.training for module in modules[1:])
+        and all(type(module) in STOCK or type(module).__module__ == MODELING for module in modules[1:])
+        and all(is_plain(module, type(module)) for module in modules[1:])
+        and not any(module.training for module in modules if type(module) not in ALIKE_IN_TRAINING)
         and all(
             type(value) is nn.Parameter
             for module in modules
@@ -127,25 +138,38 @@ def is_replaceable(model: Any, modules: list[nn.Module]) -> bool:
     )
 
 
+def prepared_twin(model: Any, modules: list[nn.Module], dtype: torch.dtype) -> tuple[Any, Graphs | None]:
+    with PREPARING:
+        fingerprint = Fingerprint(modules)
+        if model not in KEPT or not KEPT[model][0].matches(fingerprint):
+            KEPT[model] = fingerprint, {}
+        precisions = KEPT[model][1]
+        if dtype not in precisions:
+            precisions[dtype] = Prepared(model, dtype)
+        return precisions[dtype].twin(model), precisions[dtype].graphs
+
+
 @contextmanager
-def for_decoding(model: Any, precision: str | None) -> Iterator[tuple[Any, Graphs | None]]:
-    """The model or its twin, set up for `precision`, and its CUDA graphs if it has any."""
+def for_decoding(model: Any, precision: str | None, shared: bool) -> Iterator[tuple[Any, Graphs | None]]:
+    """The model or its twin, set up for `precision`, and its CUDA graphs if they are free.
+
+    `shared` says that the caller brings a loop or a cache, which then meets the model itself if the precision allows.
+    """
     modules, device = list(model.modules()), model.device.type
     replaceable = is_replaceable(model, modules)
     dtype = choose_dtype(model, precision, replaceable)
-    if precision is None and (not replaceable or torch.is_autocast_enabled(device)):
-        yield model, None
-    elif not replaceable:
-        with torch.autocast(device, dtype, enabled=True) if dtype != model.dtype else torch.no_grad():
+    with ExitStack() as stack:
+        graphs = None
+        if precision is None and (shared or not replaceable or torch.is_autocast_enabled(device)):
+            pass
+        elif not replaceable:
+            stack.enter_context(torch.autocast(device, dtype) if dtype != model.dtype else nullcontext())
+        else:
+            model, graphs = prepared_twin(model, modules, dtype)
+            stack.enter_context(torch.autocast(device, enabled=False))
+        if graphs is not None and not graphs.failed and graphs.lock.acquire(blocking=False):
+            stack.callback(graphs.lock.release)
+            stack.enter_context(sdpa_kernel(WITHOUT_CUDNN))
+            yield model, graphs
+        else:
             yield model, None
-    else:
-        with PREPARING:
-            fingerprint = Fingerprint(modules)
-            if model not in KEPT or not KEPT[model][0].matches(fingerprint):
-                KEPT[model] = fingerprint, {}
-            precisions = KEPT[model][1]
-            if dtype not in precisions:
-                precisions[dtype] = Prepared(model, dtype)
-            twin = precisions[dtype].twin(model)
-        with torch.autocast(device, enabled=False):
-            yield twin, precisions[dtype].graphs

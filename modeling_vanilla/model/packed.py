@@ -19,7 +19,8 @@ class Product:
 
     def __init__(self, layers: list[nn.Linear], dtype: torch.dtype) -> None:
         self.widths = [len(layer.weight) for layer in layers]
-        self.bias = None if layers[0].bias is None else joined([layer.bias for layer in layers]).to(dtype)
+        biases = [layer.weight.new_zeros(len(layer.weight)) if layer.bias is None else layer.bias for layer in layers]
+        self.bias = joined(biases).to(dtype) if any(layer.bias is not None for layer in layers) else None
         self.prepare(joined([layer.weight for layer in layers]), dtype)
 
     def prepare(self, weight: Tensor, dtype: torch.dtype) -> None:

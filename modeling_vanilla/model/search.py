@@ -6,8 +6,9 @@ from typing import Any, Literal, Self
 import torch
 from torch import Tensor, nn
 
-from .cache import Rows
+from .graphs import Graphs
 from .ranking import best_continuations
+from .rows import Rows, rounded_up
 from .steering import Steering
 from .stepping import of_beams
 
@@ -72,18 +73,27 @@ class Search:
         self.history = prefix.new_empty(sentences, policy.beams, 0)
         self.finished = prefix.new_empty(sentences, policy.pool, 0)
         self.scores = self.log_p.new_full((sentences, policy.pool), -torch.inf)
-        self.live = prefix.new_ones(sentences, 1, dtype=torch.bool)
+        self.live = self.limit > 0
 
-    def run(self) -> tuple[Tensor, Tensor]:
+    def run(self, graphs: Graphs | None = None) -> tuple[Tensor, Tensor]:
         """Each sentence's finished histories (sentences, pool, steps) and their scores, best first."""
         may_leave = self.steering.row_wise and hasattr(self.stepper, "keep")
-        results = []
+        results, replay = [], None
         while live := int(self.live.sum()):
-            if may_leave and live < len(self.live):
-                results.append(self.leave(~self.live[:, 0]))
+            # A new shape costs a new graph or new kernels, so sentences leave in groups.
+            rows = rounded_up(live, bits=2 if graphs else 4)
+            if may_leave and rows < len(self.live):
+                results.append(self.leave(len(self.live) - rows))
+                replay = None
             if self.steps == self.history.shape[2]:
-                self.grow(min(max(FIRST_CAPACITY, 2 * self.steps), max(self.all_limits)))
-            self.step()
+                capacity = max(FIRST_CAPACITY, 2 * self.steps)
+                self.grow(capacity if graphs else min(capacity, max(self.all_limits)))
+                replay = None
+            if graphs is not None and not self.steering.needs_python(self):
+                replay = replay or graphs.stepping(self)
+                replay()
+            else:
+                self.step()
             self.steps += 1
         results.append((self.sentence, self.finished, self.scores))
         sentence, histories, scores = zip(*results, strict=True)
@@ -125,8 +135,10 @@ class Search:
         self.history, self.finished = resized(self.history, steps), resized(self.finished, steps)
         self.stepper.grow(steps)
 
-    def leave(self, leaving: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Takes sentences out of the batch, so that they cost no more work."""
+    def leave(self, count: int) -> tuple[Tensor, Tensor, Tensor]:
+        """Takes sentences that are done out of the batch, so that they cost no more work."""
+        done = ~self.live[:, 0]
+        leaving = done & (done.cumsum(0) <= count)
         result = self.sentence[leaving], self.finished[leaving], self.scores[leaving]
         rows = Rows(~leaving)
         for name in ("sentence", "prefix", "limit", "tokens", "log_p", "history", "finished", "scores", "live"):

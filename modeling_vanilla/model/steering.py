@@ -40,6 +40,18 @@ def normalise(scores: Tensor) -> Tensor:
     return torch.log_softmax(scores, -1, out=scores)
 
 
+class SourceLimit(hf.StoppingCriteria):
+    """Each sentence's own limit of new tokens, for transformers' loops."""
+
+    def __init__(self, limit: Tensor) -> None:
+        self.limit, self.prefix_length = limit, 0
+
+    def __call__(self, input_ids: Tensor, scores: Any, **kwargs: Any) -> Tensor:
+        self.prefix_length = self.prefix_length or input_ids.shape[1] - 1
+        reached = input_ids.shape[1] - self.prefix_length >= self.limit.to(input_ids.device)
+        return reached.repeat_interleave(len(input_ids) // len(self.limit))
+
+
 class Steering:
     """Turns logits into the log-probabilities that the search ranks.
 
@@ -89,6 +101,10 @@ class Steering:
         if self.scores is not None:
             self.scores.append(scores.clone())
         return (scores.log_softmax(-1) if raw else scores).unflatten(0, logits.shape[:2])
+
+    def needs_python(self, search: Any) -> bool:
+        """Whether this step runs a processor or a criterion, which a CUDA graph could not replay."""
+        return bool(self.criteria) or any(self.acts(processor, search) for processor in self.processors)
 
     @staticmethod
     def acts(processor: Any, search: Any) -> bool:

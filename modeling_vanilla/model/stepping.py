@@ -1,12 +1,14 @@
 """Two ways to ask the model for the next token's logits. Both run its own layers, and the search takes either."""
 
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from .cache import CACHE_FIELD, BeamCache, Rows
+from .cache import CACHE_FIELD, BeamCache
 from .masks import combined_mask
+from .rows import Rows
 
 
 def of_beams(tensor: Tensor, beams: Tensor) -> Tensor:
@@ -17,23 +19,34 @@ def of_beams(tensor: Tensor, beams: Tensor) -> Tensor:
 class SharedCacheStepper:
     """The fast way: each sentence is one row, and its beams are that row's queries."""
 
-    def __init__(self, model: Any, prefix: Tensor, memory: Tensor, source_mask: Tensor | None, beams: int) -> None:
-        self.decoder, self.lm_head, self.beams = model.model.decoder, model.lm_head, beams
+    def __init__(
+        self, model: Any, prefix: Tensor, memory: Tensor, source_mask: Tensor | None, beams: int, static: bool
+    ) -> None:
+        """With `static`, attention reads the whole cache, used or not, so that one step has the shapes of the next."""
+        self.decoder, self.lm_head, self.beams, self.static = model.model.decoder, model.lm_head, beams, static
         self.memory, self.source_mask = memory, combined_mask(memory, memory.shape[1], source_mask, None, None)
         self.shared = prefix.shape[1] - 1  # all beams share the slots of the prefix, up to its last token
-        self.cache = BeamCache(model.config.decoder_layers, self.shared)
-        self.mask = memory.new_zeros(len(prefix), beams, self.shared)  # 0 at a beam's ancestors, else minus infinity
-        self.position = prefix.new_full((1,), self.shared)
-        self.cache.slots = torch.arange(self.shared, device=prefix.device)
+        self.cache = BeamCache(len(self.decoder.layers), torch.arange(self.shared, device=prefix.device))
+        if static:
+            self.store_source()
         if self.shared:
-            self.cache.window = self.shared
             self.decoder(prefix[:, :-1], memory, encoder_attention_mask=self.source_mask, cache=self.cache)
         self.cache.slots = torch.arange(beams, device=prefix.device) + self.shared
+        self.position = prefix.new_full((1,), self.shared)
+        self.mask = memory.new_zeros(len(prefix), beams, self.shared)  # 0 at a beam's ancestors, else minus infinity
+
+    def store_source(self) -> None:
+        """What the first step would do on its way, so that it is like any other."""
+        cache = self.cache
+        for index, layer in enumerate(self.decoder.layers):
+            keys, values = cache.remember(index, partial(layer.encoder_attn.keys_and_values, self.memory))
+        cache.keys, cache.values = cache.allocate(keys, cache.capacity), cache.allocate(values, cache.capacity)
+        self.memory = self.memory[..., :0]  # only its length is still read
 
     def next_logits(self, tokens: Tensor) -> Tensor:
         """(sentences, beams) -> (sentences, beams, vocabulary)."""
         cache = self.cache
-        cache.window += self.beams
+        cache.window += 0 if self.static else self.beams
         self.mask.scatter_(2, cache.slots[:, None].expand(len(tokens), -1, -1), 0.0)  # a beam sees its newest key
         hidden = self.decoder(
             tokens,
@@ -54,14 +67,19 @@ class SharedCacheStepper:
 
     def grow(self, steps: int) -> None:
         self.cache.grow(self.shared + steps * self.beams)
+        if self.static:
+            self.cache.window = self.cache.capacity
         self.mask = nn.functional.pad(self.mask, (0, self.cache.capacity - self.mask.shape[2]), value=-torch.inf)
 
     def keep(self, rows: Rows) -> None:
         self.cache.keep(rows)
         self.mask = rows.select(self.mask)
-        self.memory = self.memory[: rows.count]  # only its shape is still read
+        self.memory = self.memory[: rows.count]  # only its length is still read
         if self.source_mask is not None:
             self.source_mask = rows.select(self.source_mask)
+
+    def records(self) -> dict[str, Any]:
+        return {}
 
 
 class ForwardStepper:
@@ -75,7 +93,7 @@ class ForwardStepper:
         self.sequences = torch.cat([self.sequences, tokens.view(-1, 1)], dim=1)
         unseen = 1 if self.outputs and self.inputs["use_cache"] else None
         inputs = self.model.prepare_inputs_for_generation(self.sequences, next_sequence_length=unseen, **self.inputs)
-        outputs = self.model(**inputs, return_dict=True)
+        outputs = self.model(**inputs | {"return_dict": True})
         self.inputs = self.model._update_model_kwargs_for_generation(outputs, self.inputs, is_encoder_decoder=True)
         self.outputs.append({name: value for name, value in outputs.items() if name.startswith(("decoder", "cross"))})
         return outputs.logits[:, -1].to(tokens.device, copy=True).unflatten(0, tokens.shape)
@@ -89,3 +107,7 @@ class ForwardStepper:
 
     def grow(self, steps: int) -> None:
         """transformers' caches make their own room."""
+
+    def records(self) -> dict[str, Any]:
+        by_step = {name: tuple(step[name] for step in self.outputs) for name in self.outputs[0]}
+        return by_step | {CACHE_FIELD: self.inputs.get(CACHE_FIELD)}
