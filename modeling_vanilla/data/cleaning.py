@@ -18,22 +18,25 @@ from .report import Report
 
 def clean(corpus: Corpus, cache_dir: Folder) -> tuple[Dataset, Report]:
     """The pairs that `vanilla check` keeps, in the columns `source` and `target`, memory-mapped."""
+    name = corpus.name
+    if not corpus.files and isinstance(found := locate(corpus), Dataset):
+        corpus = replace(corpus, dataset=found)  # so that the Hub is asked only once
     content = describe_content(corpus)
     settings = (corpus.source_lang, corpus.target_lang, corpus.columns, corpus.encoding, corpus.delimiter)
     path = cache_path(cache_dir, "clean", content, settings)
     report_path = path.with_suffix(".json")
 
     def tables() -> Iterator[pa.Table]:
-        report = Report(corpus.name)
+        report = Report(name)
         yield from filter_pairs(corpus, report)
         if not report.kept:
             raise UserError(f"{report.summary()}. No pair is left to use; `vanilla check` shows examples.")
         if describe_content(corpus) != content:
-            raise UserError(f"{corpus.name} changed while being read. Run again once the writing has finished.")
+            raise UserError(f"{name} changed while being read. Run again once the writing has finished.")
         report_path.write_text(json.dumps(asdict(report)))  # before the dataset gets its name, so never missing
 
     dataset = cached(path, PAIRS, tables())
-    return dataset, replace(Report(**json.loads(report_path.read_text())), name=corpus.name)
+    return dataset, replace(Report(**json.loads(report_path.read_text())), name=name)
 
 
 def describe_content(corpus: Corpus) -> list[object]:

@@ -1,11 +1,14 @@
 """The progress bar of the stages that go through a whole corpus."""
 
+import time
 from collections.abc import Iterable, Iterator, Sized
 from typing import TypeVar
 
 from rich.progress import BarColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
 
-from ..console import console
+from ..console import console, notice
+
+SECONDS_BETWEEN_NOTICES = 15  # in a log, which cannot show a bar
 
 Batch = TypeVar("Batch", bound=Sized)
 
@@ -15,6 +18,11 @@ def with_progress(batches: Iterable[Batch], description: str, total: int | None 
     columns = (description, BarColumn(), "{task.completed:,} pairs", clock)
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task(description, total=total)
+        done, noticed = 0, time.monotonic()
         for batch in batches:
             yield batch
-            progress.advance(task, len(batch))
+            done += len(batch)
+            progress.update(task, completed=done)
+            if not console.is_terminal and time.monotonic() - noticed > SECONDS_BETWEEN_NOTICES:
+                notice(f"{description}: {done:,} of {total:,} pairs" if total else f"{description}: {done:,} pairs")
+                noticed = time.monotonic()

@@ -21,7 +21,7 @@ READERS = {
     (".po", ".pot"): ("gettext_files", "read_po"),
 }
 READER_FOR = {suffix: reader for suffixes, reader in READERS.items() for suffix in suffixes}
-UNREADABLE_SUFFIXES = (".xls", ".ods", ".numbers", ".doc", ".docx", ".pdf", ".zip", ".tar", ".tgz", ".zst", ".mo")
+UNREADABLE_SUFFIXES = (".xls", ".ods", ".numbers", ".doc", ".docx", ".pdf", ".zip", ".tar", ".zst", ".mo", ".arrow")
 
 
 def read_pairs(corpus: Corpus) -> Iterator[Pair]:

@@ -9,7 +9,7 @@ from datasets import Dataset
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 from transformers import PreTrainedTokenizerFast
 
-from ..console import notice
+from ..console import console, notice
 from ..errors import UserError
 from .caching import tables_of
 
@@ -22,7 +22,7 @@ LETTERS = r"\p{L}\p{M}\x{200C}\x{200D}"  # with the joiners that Persian and Ind
 # No piece crosses the edge of a word, a digit or a run of punctuation, so none can spell "</s>" or "<0x41>".
 UNIT = rf"{SPACE}?(?:[{LETTERS}]+|\p{{N}}|[^{SPACE}{LETTERS}\p{{N}}]+)|{SPACE}"
 
-SAMPLE_CHARACTERS = 60_000_000
+SAMPLE_BYTES = 60_000_000
 MIN_COUNT = 2
 MAX_PIECE_CHARACTERS = 32
 
@@ -34,7 +34,8 @@ def train_tokenizer(dataset: Dataset, vocab_size: int) -> PreTrainedTokenizerFas
             f"a vocabulary of {vocab_size} is too small: the bytes and special tokens alone take {len(RESERVED)}. "
             f"Set --vocab-size to {len(RESERVED) + 1} or more."
         )
-    pieces, merges = learn_pieces(sample_texts(dataset), vocab_size - len(RESERVED))
+    with console.status("Learning the vocabulary"):
+        pieces, merges = learn_pieces(sample_texts(dataset), vocab_size - len(RESERVED))
     vocab = {piece: index for index, piece in enumerate([*RESERVED, *pieces])}
     if len(vocab) < vocab_size:
         notice(f"The corpus supports a vocabulary of {len(vocab):,} pieces, not {vocab_size:,}; using {len(vocab):,}.")
@@ -77,7 +78,7 @@ def build_backend(model: models.Model) -> Tokenizer:
 
 def sample_texts(dataset: Dataset) -> list[str]:
     """Both sides of every pair, or of pairs drawn from all over a corpus that is too large."""
-    share = SAMPLE_CHARACTERS / max(1, sum(table.nbytes for table in tables_of(dataset)))
+    share = SAMPLE_BYTES / max(1, sum(table.nbytes for table in tables_of(dataset)))
     random = np.random.default_rng(0)
     texts: list[str] = []
     for table in tables_of(dataset):
@@ -87,7 +88,8 @@ def sample_texts(dataset: Dataset) -> list[str]:
 
 
 def learn_pieces(texts: list[str], size: int) -> tuple[list[str], list[tuple[str, str]]]:
-    alphabet = choose_alphabet(texts, size)
+    characters = common_characters(texts)
+    alphabet = characters[: max(1, size * 2 // 3)]  # longer pieces get a third, however large the script
     backend = build_backend(models.BPE())
     # Other characters are left to the bytes. Cutting at them keeps their neighbours from being counted as a pair.
     others = Regex("[^" + "".join(rf"\x{{{ord(character):X}}}" for character in alphabet) + "]+")
@@ -101,13 +103,14 @@ def learn_pieces(texts: list[str], size: int) -> tuple[list[str], list[tuple[str
     )
     backend.train_from_iterator(texts, trainer)
     model = json.loads(backend.to_str())["model"]
-    return sorted(model["vocab"], key=model["vocab"].get), [tuple(merge) for merge in model["merges"]]
+    pieces = sorted(model["vocab"], key=model["vocab"].get) + characters[len(alphabet) :]  # if room is left
+    return pieces[:size], [tuple(merge) for merge in model["merges"]]
 
 
-def choose_alphabet(texts: list[str], size: int) -> list[str]:
-    """The commonest characters. They leave a third of the vocabulary to longer pieces, however large the script."""
+def common_characters(texts: list[str]) -> list[str]:
+    """Those seen more than once, commonest first. The trainer's own choice breaks ties differently on each run."""
     counts: Counter[str] = Counter()
     for text in texts:
         counts.update(unicodedata.normalize("NFC", text))
-    common = [character for character, count in counts.most_common() if count >= MIN_COUNT]
-    return [SPACE, *(character for character in common if character not in (" ", SPACE))][: max(1, size * 2 // 3)]
+    del counts[" "], counts[SPACE]
+    return [SPACE, *(character for character, count in counts.most_common() if count >= MIN_COUNT)]

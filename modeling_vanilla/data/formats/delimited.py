@@ -22,7 +22,7 @@ HIDDEN_RETURN = "\udc0d"
 
 
 def read_delimited(path: str, corpus: Corpus) -> Iterator[Entry]:
-    lines = lines_of(path, corpus)
+    lines = lines_of(path, corpus.encoding)
     head = list(islice(lines, 4 * HEAD_ROWS))
     delimiter = corpus.delimiter or find_delimiter(head, corpus, path)
     split = split_quoted if uses_quoting(head, delimiter, corpus, path) else split_plain

@@ -32,7 +32,7 @@ def read_json_lines(path: str, corpus: Corpus) -> Iterator[Entry]:
 def parse_lines(path: str, corpus: Corpus) -> Iterator[Record]:
     # Numbers stay as they are written, and pandas' NaN is a missing value.
     decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
-    for line, text in enumerate(lines_of(path, corpus), 1):
+    for line, text in enumerate(lines_of(path, corpus.encoding), 1):
         if text.strip():
             try:
                 yield line, decoder.decode(text)

@@ -1,5 +1,6 @@
 """Rows of cells to pairs: finds the header, if there is one, and checks that each row fits it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -12,6 +13,7 @@ from .languages import is_language
 
 HEAD_ROWS = 50  # the rows that decide the layout
 MAX_WIDE_TITLE_ROWS = 5  # such as "Client: Acme"; below these, a row that looks like a header is a pair
+KEY = re.compile(r"[\W\d]*|[A-Za-z.:-]*[\d_][\w.:-]*")
 
 Row = tuple[int, list[str]]  # a line number and its cells
 
@@ -73,8 +75,8 @@ def layout_without_header(head: list[Row], corpus: Corpus, name: str) -> Layout:
         return Layout(numbers, width)
     if corpus.columns or len({cell.strip().lower() for cell in cells if is_language(cell)}) > 1:
         raise columns_not_found(cells, corpus, place)
-    below = [row for row in head if row[0] > line and is_wide(row)]
-    if width > 2 and below and not all(any(has_words(cells[column]) for _, cells in below) for column in (0, 1)):
+    rows = [cells for _, cells in head if len(cells) > 1]
+    if width > 2 and not all(holds_sentences([cells[column].strip() for cells in rows]) for column in (0, 1)):
         raise UserError(
             f"{place}: of {width} columns, the first two are not both sentences. "
             "Choose two by name or number with --columns SOURCE TARGET."
@@ -103,8 +105,6 @@ def is_wide(row: Row) -> bool:
     return sum(1 for cell in row[1] if cell.strip()) > 1
 
 
-def has_words(cell: str) -> bool:
-    """Whether the cell is more than a number, a key such as "menu.file_open" or a language code."""
-    text = cell.strip()
-    is_key = text.isascii() and " " not in text and any(mark.isdigit() or mark == "_" for mark in text)
-    return any(map(str.isalpha, text)) and not is_key and not is_language(text)
+def holds_sentences(column: list[str]) -> bool:
+    """Whether it holds more than language codes or, below a possible heading, numbers and keys such as "menu_1"."""
+    return not all(map(is_language, column)) and not all(map(KEY.fullmatch, column[1:] or column))

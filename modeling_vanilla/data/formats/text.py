@@ -10,7 +10,7 @@ from ..lines import plain_suffix, read_lines
 
 def read_parallel_files(corpus: Corpus) -> Iterator[Pair]:
     check_order(corpus)
-    rows = enumerate(zip_longest(*(lines_of(file, corpus) for file in corpus.files)), 1)
+    rows = enumerate(zip_longest(*(lines_of(file, corpus.encoding) for file in corpus.files)), 1)
     aligned = 0
     for line, (source, target) in rows:
         if source is not None and target is not None:
@@ -34,8 +34,8 @@ def check_order(corpus: Corpus) -> None:
         )
 
 
-def lines_of(path: str, corpus: Corpus) -> Iterator[str]:
-    lines = read_lines(path, corpus.encoding)
+def lines_of(path: str, encoding: str) -> Iterator[str]:
+    lines = read_lines(path, encoding)
     head = list(islice(lines, 2))
     if len(head) == 1 and head[0].count("\r") > 1:
         raise UserError(f"{path}, line 1: the lines end in carriage returns alone. Save it with LF or CRLF line ends.")
