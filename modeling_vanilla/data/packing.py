@@ -64,15 +64,17 @@ class PackedBatches(torch.utils.data.Dataset):
 
     A step's `batch_tokens` are cut into `parts` (processes times accumulated micro-batches), so the steps are the
     same however many machines share them. Item i is part `i % parts` of step `i // parts`.
+    Without `batch_tokens`, an epoch has as many steps as batches of `batch_pairs` would give it.
     """
 
     def __init__(
         self,
         dataset: "Dataset | Any",
-        batch_tokens: int,
+        batch_tokens: int | None,
         start_id: int,
         pad_id: int,
         *,
+        batch_pairs: int = 1,
         seed: int = 0,
         parts: int = 1,
         max_width: int = MAX_WIDTH,
@@ -85,7 +87,13 @@ class PackedBatches(torch.utils.data.Dataset):
                     f"Row {unfit[0]} of the training dataset has a side of {side.lengths[unfit[0]]} tokens; "
                     f"this model trains on 1 to {max_width}. Split or remove it."
                 )
-        self.groups = pack(self.sources.lengths, self.targets.lengths, batch_tokens, max_width)
+        lengths = self.sources.lengths, self.targets.lengths
+        pair_tokens = math.ceil(batch_pairs * max(side.mean() for side in lengths))
+        self.groups = pack(*lengths, batch_tokens or pair_tokens, max_width)
+        if batch_tokens is None:
+            usual, *wide = self.groups
+            steps_left = math.ceil(len(dataset) / batch_pairs) - sum(group.batch_count for group in wide)
+            usual.batch_count = min(max(steps_left, math.ceil(usual.batch_count / 2)), len(usual))
         self.epoch: int | None = None
         self.set_epoch(0)
 
@@ -101,7 +109,7 @@ class PackedBatches(torch.utils.data.Dataset):
         steps = [
             (group, rows)
             for group in self.groups
-            for rows in np.array_split(random.permutation(len(group)), math.ceil(len(group) / group.per_batch))
+            for rows in np.array_split(random.permutation(len(group)), group.batch_count)
         ]
         self.steps = [steps[index] for index in random.permutation(len(steps))]
 
@@ -110,7 +118,7 @@ class PackedBatches(torch.utils.data.Dataset):
 
     def shape(self, group: Rows) -> tuple[int, int, int]:
         """Rows, source width and target width of the items made from this group."""
-        return math.ceil(group.per_batch / self.parts), *group.widths
+        return math.ceil(len(group) / group.batch_count / self.parts), *group.widths
 
     def pairs_in(self, group: Rows, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The pairs of these rows, and how many each row holds."""

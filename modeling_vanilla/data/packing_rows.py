@@ -13,12 +13,12 @@ WIDE_SHARE = 0.02  # of the tokens may be left to wider rows, which are slower
 Lengths = tuple[int, int]  # source, target
 
 
-@dataclass(frozen=True)
+@dataclass
 class Rows:
     """Rows of one shape. Row r holds the pairs `pairs[starts[r] : starts[r + 1]]`."""
 
     widths: Lengths
-    per_batch: int
+    batch_count: int
     pairs: np.ndarray
     starts: np.ndarray
 
@@ -101,8 +101,8 @@ def pack(source_lengths: np.ndarray, target_lengths: np.ndarray, batch_tokens: i
             row_count += len(blocks[-1])
         if blocks:
             sizes = np.concatenate([[0], *(np.full(len(block), block.shape[1]) for block in blocks)])
-            even_per_batch = math.ceil(row_count / math.ceil(row_count / per_batch))
-            groups.append(Rows(widths, even_per_batch, np.concatenate(blocks, axis=None), sizes.cumsum()))
+            batch_count = math.ceil(row_count / per_batch)
+            groups.append(Rows(widths, batch_count, np.concatenate(blocks, axis=None), sizes.cumsum()))
     return groups[::-1]
 
 

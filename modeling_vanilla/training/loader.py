@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch.utils.data import DataLoader
 
-from ..data.packing import MAX_WIDTH, PackedBatches, token_columns
+from ..data.packing import MAX_WIDTH, PackedBatches
 
 
 class CountedBatches(PackedBatches):
@@ -18,15 +18,13 @@ class CountedBatches(PackedBatches):
 
 def packed_batches(dataset: Any, config: Any, args: Any, batch_tokens: int | None) -> CountedBatches:
     parts = args.world_size * args.gradient_accumulation_steps
-    if batch_tokens is None:  # as many pairs a step as the stock Trainer would take
-        pair_length = max(side.lengths.mean() for side in token_columns(dataset, config.pad_token_id))
-        batch_tokens = round(args.per_device_train_batch_size * parts * pair_length)
     is_limited = config.positions == "learned"
     return CountedBatches(
         dataset,
         batch_tokens,
         config.decoder_start_token_id,
         config.pad_token_id,
+        batch_pairs=args.per_device_train_batch_size * parts,
         seed=args.seed if args.data_seed is None else args.data_seed,
         parts=parts,
         max_width=min(config.max_learned_positions - config.first_position, MAX_WIDTH) if is_limited else MAX_WIDTH,

@@ -72,11 +72,11 @@ def choose_size(recipe: Recipe, corpus_bytes: int, machine: Machine) -> dict[str
 
     def with_vocabulary(size: dict[str, Any]) -> dict[str, Any]:
         d_model = {"d_model": VanillaConfig.d_model, **size, **recipe.config}["d_model"]
-        pieces = min(max(2 * math.sqrt(corpus_bytes), 2000), d_model**1.5 * 4, 37000)
+        pieces = min(max(2 * math.sqrt(corpus_bytes), 2000), 4 * abs(d_model) ** 1.5, 37000)
         return {**size, "vocab_size": max(round(pieces / 1000), 1) * 1000, **recipe.config}
 
     def fits(size: dict[str, Any]) -> bool:
-        config = VanillaConfig(**{**size, "vocab_size": with_vocabulary(size)["vocab_size"]})
+        config = VanillaConfig(**size, vocab_size=max(with_vocabulary(size)["vocab_size"], 1000))
         parameters = layer_parameters(config)
         is_fed = parameters <= max(4e6 * (corpus_tokens / 1e6) ** 0.6, 1e6)
         return is_fed and tokens_to_train(recipe, config, corpus_tokens, machine) >= min(5 * parameters, 4e9)

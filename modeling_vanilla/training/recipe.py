@@ -78,13 +78,17 @@ def read_recipe(path: str | Path | None = None, **options: Any) -> Recipe:
 def read_yaml(path: Path) -> dict[str, Any]:
     try:
         # Every value is read as text and typed by its field. YAML's own guesses make Norwegian, `no`, false.
-        settings = yaml.load(path.read_bytes(), yaml.BaseLoader) or {}
+        text = path.read_bytes()
+        settings = yaml.load(text, yaml.BaseLoader) or {}
     except OSError as error:
         raise UserError(f"cannot read the recipe {path}: {error.strerror}. Data files follow --train.") from error
     except yaml.YAMLError as error:
         raise UserError(f"the recipe {path} is not valid YAML: {error}") from error
     if not isinstance(settings, dict):
         raise UserError(f"{path} is not a recipe, which has `name: value` lines. Data files follow --train.")
+    names = [key.value.replace("-", "_") for key, _ in yaml.compose(text).value] if settings else []
+    if repeated := [name for name in names if names.count(name) > 1]:  # YAML would keep the last, silently
+        raise UserError(f"{path} sets {repeated[0]} twice. Keep one.")
     return settings
 
 

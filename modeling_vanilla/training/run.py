@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from transformers.integrations import get_reporting_integration_callbacks
 from transformers.trainer_utils import get_last_checkpoint
 from transformers.utils import logging
 
@@ -88,9 +89,11 @@ def training_arguments(recipe: Recipe, folder: RunFolder, chosen: dict[str, Any]
     settings.setdefault("save_steps", settings["eval_steps"])
     settings["push_to_hub"] = False  # the chosen weights are uploaded at the end, not each checkpoint
     try:
-        return VanillaTrainingArguments(**settings)
-    except ValueError as error:
+        args = VanillaTrainingArguments(**settings)
+        get_reporting_integration_callbacks(args.report_to)
+    except (ValueError, ImportError) as error:
         raise UserError(str(error)) from error
+    return args
 
 
 def start(recipe: Recipe, folder: RunFolder, args: Any) -> str | None:
@@ -165,8 +168,7 @@ def finish(recipe: Recipe, prepared: Prepared, folder: RunFolder, trainer: Vanil
         dataset=dataset if isinstance(dataset := recipe.corpora[0].dataset, str) else None,
         recipe={**card_recipe(args, state.global_step), "weights": kept.name},
         scores=kept.scores,
-        base_model=credit.base_model,
-        license=recipe.license or (credit.license if isinstance(credit.license, str) else None),
+        **{**credit.metadata(), **({"license": recipe.license} if recipe.license else {})},
     )
     step = max(len(valid) // SAMPLES, 1)
     result = Result(

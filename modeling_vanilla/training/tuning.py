@@ -23,7 +23,7 @@ def tuned(model: Any, usual_shape: tuple[int, ...], compile_layers: bool) -> Ite
             stack.enter_context(plain_attention(model))
             if platform.libc_ver()[0] == "glibc":
                 stack.enter_context(retained_memory())
-        if compile_layers and not is_observed(model) and not model.is_gradient_checkpointing:
+        if compile_layers and not is_observed(model) and not is_checkpointed(model):
             stack.enter_context(replaced(model, "forward", CompiledForward(model, usual_shape)))
         yield
 
@@ -40,6 +40,10 @@ def is_observed(model: torch.nn.Module) -> bool:
     return any(
         module._forward_hooks or module._forward_pre_hooks or module._backward_hooks for module in model.modules()
     ) or any(parameter._backward_hooks for parameter in model.parameters())
+
+
+def is_checkpointed(model: torch.nn.Module) -> bool:
+    return any(getattr(module, "gradient_checkpointing", False) for module in model.modules())
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from transformers import Seq2SeqTrainer
 from ..console import notice
 from ..errors import UserError
 from .card import CardFacts, write_card
-from .hub import check_login, upload
+from .hub import check_login, check_repo_id, upload
 
 CARD_SETTINGS = (
     *("batch_tokens", "muon", "schedule", "learning_rate", "warmup_steps", "adam_beta1", "adam_beta2"),
@@ -28,7 +28,9 @@ def card_recipe(args: Any, steps: int) -> dict[str, Any]:
 
 def repository_for(folder: str | Path, name: str | None, token: str | None) -> str:
     """The full id of the repository to upload to. It checks the login, and creates nothing."""
-    user, name = check_login(token), name or Path(folder).absolute().name
+    name = name or Path(folder).absolute().name
+    check_repo_id(name)
+    user = check_login(token)
     return name if "/" in name else f"{user}/{name}"
 
 

@@ -1,0 +1,78 @@
+import pytest
+import torch
+
+from modeling_vanilla.training import compiling
+from tests.toys import toy_model
+from tests.training.helpers import Gradients, small_trainer
+
+
+def trace_only(method):
+    """Everything that torch.compile does short of generating kernels, and with no graph break allowed."""
+    return torch.compile(method, backend="aot_eager", dynamic=False, fullgraph=True)
+
+
+def replay_on_cpu(work):
+    """Like a CUDA graph, it writes each result over the last."""
+    outputs = [output.clone() for output in work()]
+
+    def replay():
+        torch._foreach_copy_(outputs, list(work()))
+        return outputs
+
+    return replay
+
+
+def fail(*args, **kwargs):
+    raise RuntimeError("not on this machine")
+
+
+def gradients_of(folder, dropout=0.0, **settings):
+    gradients = Gradients()
+    settings = {"max_steps": 4, "gradient_accumulation_steps": 2, "max_grad_norm": 0, "optim": "sgd", **settings}
+    small_trainer(folder, toy_model(dropout=dropout), [gradients], eval_strategy="epoch", **settings).train()
+    return gradients.steps
+
+
+@pytest.fixture
+def graphs_on_cpu(monkeypatch):
+    monkeypatch.setattr(compiling, "compile_method", lambda method: method)
+    monkeypatch.setattr(compiling, "can_capture", lambda device: True)
+    monkeypatch.setattr(compiling, "capture_graph", replay_on_cpu)
+    return monkeypatch
+
+
+def test_traced_and_replayed_steps_have_the_plain_gradients(tmp_path, graphs_on_cpu, capsys):
+    graphs_on_cpu.setattr(compiling, "compile_method", trace_only)
+    torch.compiler.reset()
+    torch._dynamo.utils.counters.clear()
+    torch.testing.assert_close(gradients_of(tmp_path, compile_layers=True), gradients_of(tmp_path))
+    assert "failed" not in capsys.readouterr().err
+    assert 4 <= torch._dynamo.utils.counters["stats"]["unique_graphs"] <= 5  # not one for each layer or step
+
+
+@pytest.mark.parametrize(
+    ("name", "broken", "message"),
+    [("compile_method", lambda method: fail, "Compiling failed"), ("capture_graph", fail, "CUDA graph failed")],
+)
+def test_a_failed_compile_or_capture_falls_back_with_the_same_dropout(
+    tmp_path, graphs_on_cpu, capsys, name, broken, message
+):
+    graphs_on_cpu.setattr(compiling, name, broken)
+    torch.testing.assert_close(gradients_of(tmp_path, 0.1, compile_layers=True), gradients_of(tmp_path, 0.1))
+    assert capsys.readouterr().err.count(message) == 1
+
+
+def test_a_hooked_model_is_not_replayed(tmp_path, graphs_on_cpu):
+    model, calls = toy_model(), []
+    model.model.encoder.layers[0].register_forward_hook(lambda *args: calls.append(1))
+    small_trainer(tmp_path, model, max_steps=3, compile_layers=True).train()
+    assert len(calls) == 3
+
+
+@pytest.mark.parametrize(
+    "device", [pytest.param("cpu", marks=pytest.mark.slow), pytest.param("cuda", marks=pytest.mark.gpu)]
+)
+def test_really_compiled_steps_have_the_plain_gradients(tmp_path, capsys, device):
+    compiled, plain = (gradients_of(tmp_path, compile_layers=each, use_cpu=device == "cpu") for each in (True, False))
+    torch.testing.assert_close(compiled, plain, atol=1e-4, rtol=1e-3)
+    assert "failed" not in capsys.readouterr().err
