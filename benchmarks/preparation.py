@@ -21,6 +21,7 @@ from xml.sax.saxutils import escape
 import psutil
 
 VOCAB_SIZE = 37_000
+FORMATS = ("text", "text.gz", "tsv", "csv", "jsonl", "json", "parquet", "tmx", "xlf", "po", "xlsx")
 
 
 def splice(source_files, target_files):
@@ -174,7 +175,7 @@ def as_text(name, pairs, records):
 def time_formats(args):
     counts = args.pairs or (1_000, 200_000)
     pairs = list(islice(splice(args.source, args.target), max(counts)))
-    for name in ("text", "text.gz", "tsv", "csv", "jsonl", "json", "parquet", "tmx", "xlf", "po", "xlsx"):
+    for name in args.formats:
         with tempfile.TemporaryDirectory() as folder:
             files = [write_format(name, Path(tempfile.mkdtemp(dir=folder)), pairs[:count]) for count in counts]
             print(f"{name:8}", end="", flush=True)
@@ -187,6 +188,7 @@ def main():
     parser.add_argument("--source", nargs="+", type=Path, required=True, help="plain-text files to splice")
     parser.add_argument("--target", nargs="+", type=Path, required=True, help="their translations, in the same order")
     parser.add_argument("--pairs", nargs="+", type=int, help="the sizes to time")
+    parser.add_argument("--formats", nargs="+", choices=FORMATS, default=FORMATS)
     args = parser.parse_args()
     (time_scale if args.what == "scale" else time_formats)(args)
 

@@ -19,10 +19,10 @@ class DriftWatch:
 
     def add(self, lengths: np.ndarray, lines: np.ndarray) -> None:
         """`lengths` is (2, pairs), and never 0."""
-        size = min(WINDOW, len(lines))
-        if size < MIN_WINDOW:
+        if len(lines) < MIN_WINDOW:
             return
-        count = len(lines) // size
+        count = max(1, round(len(lines) / WINDOW))
+        size = len(lines) // count
         windows = np.log(lengths[:, : count * size]).reshape(2, count, size)
         telling = (windows.std(-1) > MIN_SPREAD).all(0)
         starts = lines[: count * size : size]

@@ -46,13 +46,13 @@ class WordEncoder:
         return pa.ListArray.from_arrays(bounds + np.arange(len(bounds), dtype=np.int32), ids)
 
     def look_up(self, distinct: pa.Array) -> pa.ListArray:
-        positions = pc.index_in(distinct, self.words)
-        new = distinct.filter(positions.is_null())
-        if not len(new):
-            return self.ids.take(positions)
-        encoded = self.tokenizer.backend_tokenizer.encode_batch_fast(new.to_pylist(), add_special_tokens=False)
-        ids = pa.concat_arrays([self.ids, pa.array([encoding.ids for encoding in encoded], IDS)])
-        appended = pa.array(range(len(self.ids), len(ids)), positions.type)
+        # Arrow hashes the second argument anew on each call, so it is the batch's words, which are far fewer.
+        places = pc.index_in(self.words, distinct)
+        known_places, known_ids = places.drop_null().to_numpy(), self.ids.filter(places.is_valid())
+        new_places = np.delete(np.arange(len(distinct)), known_places)
+        new_words = distinct.take(new_places)
+        encoded = self.tokenizer.backend_tokenizer.encode_batch_fast(new_words.to_pylist(), add_special_tokens=False)
+        new_ids = pa.array([encoding.ids for encoding in encoded], IDS)
         if self.words.nbytes + self.ids.nbytes < MEMORY_BYTES:
-            self.words, self.ids = pa.concat_arrays([self.words, new]), ids
-        return ids.take(pc.replace_with_mask(positions, positions.is_null(), appended))
+            self.words, self.ids = pa.concat_arrays([self.words, new_words]), pa.concat_arrays([self.ids, new_ids])
+        return pa.concat_arrays([known_ids, new_ids]).take(np.concatenate([known_places, new_places]).argsort())
