@@ -98,6 +98,12 @@ def test_every_variant_keeps_its_log_probabilities(tmp_path_factory, overrides):
     assert_same_log_probabilities(folder, model, tokenizer)
 
 
+def test_heads_need_not_divide_d_model(tmp_path):
+    model, tokenizer = variant(num_heads=3, d_k=4, d_v=7)
+    export_ctranslate2(model, tokenizer, tmp_path)
+    assert_same_log_probabilities(tmp_path, model, tokenizer)
+
+
 @pytest.mark.parametrize("family", ORIGINALS)
 def test_an_imported_model_keeps_the_originals_greedy_output(tmp_path, family, capsys):
     original = ORIGINALS[family](tmp_path / "original")

@@ -116,6 +116,13 @@ def test_an_original_that_relies_on_transformers_defaults_does_not_get_ours(tmp_
     assert generated(*ours, num_beams=3) == generated(*original, num_beams=3)
 
 
+def test_the_papers_search_can_still_be_asked_for(tmp_path):
+    model, tokenizer = load(marian(tmp_path / "marian"))
+    batch = tokenizer(["The cat"], return_tensors="pt")
+    output = model.generate(**batch, gnmt_alpha=0.6, max_extra_tokens=1)
+    assert output.shape[1] == 1 + batch.input_ids.shape[1] + 1 < model.generate(**batch).shape[1]
+
+
 def test_an_old_checkpoint_with_its_search_in_config_json_and_pickled_weights(tmp_path):
     folder = marian(tmp_path / "marian")
     model, tokenizer = stock(folder)
