@@ -77,7 +77,7 @@ scale_title: Divide by √d_k
 scale_text: >-
   A sum of {d_k} unrelated products tends to be √{d_k} = {root_d_k} times as large as one of them. Dividing undoes
   that, so the scores are of a similar size however wide the head is.
-divided: ÷ {root_d_k}
+divided: "÷\u00a0{root_d_k}"
 
 mask_title: The mask
 mask_text: >-
