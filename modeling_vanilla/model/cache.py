@@ -1,23 +1,17 @@
 """What attention needs from a key/value cache, the adapter for transformers' caches, and the search's own cache."""
 
-import math
-import mmap
-import sys
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, Protocol
 
-import torch
 from torch import Tensor
 from transformers import Cache, DynamicCache, EncoderDecoderCache
 from transformers.modeling_outputs import Seq2SeqLMOutput
 
+from .memory import allocate
 from .rows import Rows
 
 # transformers 5.17 calls the argument and the output field `past_key_values`; later releases call them `cache`.
 CACHE_FIELD = "cache" if "cache" in Seq2SeqLMOutput.__dataclass_fields__ else "past_key_values"
-
-HUGE_PAGE = 2**21  # bytes
 
 KeysValues = tuple[Tensor, Tensor]  # each (batch, heads, keys, d_k or d_v)
 
@@ -104,7 +98,7 @@ class BeamCache:
 
     def allocate(self, like: Tensor, slots: int) -> Tensor:
         sentences, heads, _, size = like.shape
-        return large_zeros((self.layers, sentences, heads, slots, size), like)
+        return allocate((self.layers, sentences, heads, slots, size), like)
 
     def grow(self, capacity: int) -> None:
         self.capacity = capacity
@@ -123,14 +117,3 @@ class BeamCache:
             stored = getattr(self, name)
             rows.select(stored[:, :, :, :used], dim=1)
             setattr(self, name, stored[:, : rows.count])
-
-
-def large_zeros(shape: tuple[int, ...], like: Tensor) -> Tensor:
-    """On Linux, in huge pages: the first touch of each small page costs more than the attention that reads it."""
-    size = math.prod(shape) * like.itemsize
-    if not like.is_cpu or size < HUGE_PAGE or sys.platform != "linux":
-        return like.new_zeros(shape)
-    memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
-    with suppress(OSError):  # a kernel built without them
-        memory.madvise(mmap.MADV_HUGEPAGE)
-    return torch.frombuffer(memory, dtype=like.dtype).view(shape)

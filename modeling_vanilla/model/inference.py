@@ -19,6 +19,7 @@ from torch.nn.modules import module as every_module
 from .attention_kernels import BATCHED
 from .dropout import Dropout
 from .graphs import Graphs, Recorder
+from .memory import SPARE
 from .packed import Int8Product, PackedProduct, Product, has_kernels
 from .precision import NARROWEST_WORTH_PACKING, choose_dtype
 from .projection import is_plain
@@ -109,6 +110,7 @@ PREPARING = threading.Lock()
 
 def release(model: nn.Module) -> None:
     KEPT.pop(model, None)
+    SPARE.clear()
 
 
 def calls_only_its_layers(model: Any) -> bool:

@@ -20,5 +20,6 @@ class Rows:
     def select(self, tensor: Tensor, dim: int = 0) -> Tensor:
         """Overwrites `tensor`."""
         if len(self.gaps):
-            tensor.index_copy_(dim, self.gaps, tensor.index_select(dim, self.movers))
+            sentences = tensor.transpose(0, dim)
+            sentences[self.gaps] = sentences[self.movers]
         return tensor.narrow(dim, 0, self.count)
