@@ -63,7 +63,10 @@ def align(model: Any, tokenizer: Any, pairs: Sequence[tuple[str, str]], max_toke
 
 
 def token_alignment(maps: Sequence[Tensor]) -> Tensor:
-    return torch.stack([layer.mean(1) for layer in maps]).mean(0)
+    """The lower layers look at the source of the token that they read, and the upper ones at that of the next."""
+    layers, half = torch.stack([layer.mean(1) for layer in maps]), len(maps) // 2
+    upper = layers[half:].mean(0)
+    return upper if half == 0 else (upper + layers[:half].mean(0).roll(-1, dims=1)) / 2
 
 
 def tokens_of_words(tokenizer: Any, text: str, side: str, max_tokens: int) -> tuple[Ids, Tensor]:

@@ -1,5 +1,6 @@
 """Puts terms, protected spans and tags into a translation, at the words that the model aligns with them."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any
@@ -8,7 +9,10 @@ from .sentences import Sentence, Tag, Term
 from .spans import SPAN, is_filled_in_order, pair_tags
 from .words import BLANKS, WORDS, space_after, space_between, words_of
 
-SHARE = 0.4  # of its attention that a target word must give to some source words, to count as their translation
+# A target word translates some source words if it gives them half of its attention. If none does, the nearest will do.
+SHARE, NEARLY = 0.5, 0.9
+LEAST_SHARE = 0.25  # below this, the model left the term out, and no word of its translation should be lost to it
+FULL_STOPS = tuple(".!?。！？")
 
 
 @dataclass
@@ -48,6 +52,8 @@ class Draft:
             word.attention = attention
 
     def finish(self) -> str:
+        if not (self.sentence.terms or self.sentence.tags or self.sentence.in_capitals):
+            return self.text
         for term in self.missing:
             self.force(term)
         self.restore_spans()
@@ -66,16 +72,14 @@ class Draft:
 
     def force(self, term: Term) -> None:
         """The term replaces the model's own translation of it. If the model dropped it, it is inserted."""
-        gains = [-len(self.words) if word.term else word.share(term.words) - SHARE for word in self.words]
-        start, end = best_run(gains)
-        while start < end and not self.words[start].text[0].isalnum():
-            start += 1
-        while start < end and not self.words[end - 1].text[0].isalnum():
-            end -= 1
+        shares = [0.0 if word.term or not word.text[0].isalnum() else word.share(term.words) for word in self.words]
+        start, end = aligned_run(shares, LEAST_SHARE, barriers={n for n, word in enumerate(self.words) if word.term})
         if start < end:
             self.words[start:end] = [Word(self.words[start].space, term.accepted[0], term=term)]
             return
         cut = best_cut(self.words, term.words.start)
+        if cut == len(self.words) > 0 and self.words[-1].text in FULL_STOPS:
+            cut -= 1
         space = space_after(self.words[cut - 1].text) if cut else ""
         self.words.insert(cut, Word(space, term.accepted[0], term=term))
         for following in self.words[cut + 1 : cut + 2]:
@@ -83,6 +87,8 @@ class Draft:
                 following.space = following.space or space_after(term.accepted[0])
 
     def restore_spans(self) -> None:
+        stand_ins = {term.accepted[0] for term in self.sentence.terms if term.span}
+        self.words = [word for word in self.words if word.term or word.text not in stand_ins]  # if one came out twice
         in_order = (term.span for term in self.sentence.terms if term.span and is_filled_in_order(term.span))
         for word in self.words:
             if word.term is None:
@@ -99,15 +105,16 @@ def split_words(text: str) -> list[Word]:
     return words
 
 
-def best_run(gains: list[float]) -> tuple[int, int]:
-    """The start and end of the run with the largest sum. It is empty if no gain is positive."""
+def aligned_run(shares: list[float], least: float = 0.0, barriers: Container[int] = ()) -> tuple[int, int]:
+    """The start and end of the run of words whose shares most exceed the share needed. It may be empty."""
+    needed = max(least, min(SHARE, NEARLY * max(shares, default=0.0)))
     best, best_sum, start, total = (0, 0), 0.0, 0, 0.0
-    for end, gain in enumerate(gains, 1):
-        total += gain
-        if total <= 0:
-            start, total = end, 0.0
+    for index, share in enumerate(shares):
+        total += share - needed
+        if total <= 0 or index in barriers:
+            start, total = index + 1, 0.0
         elif total > best_sum:
-            best, best_sum = (start, end), total
+            best, best_sum = (start, index + 1), total
     return best
 
 
@@ -123,8 +130,7 @@ def place_tags(tags: list[Tag], words: list[Word]) -> list[tuple[int, int]]:
     for index, tag in enumerate(tags):
         if tag.closed_by is not None:
             inside = range(tag.before_word, tags[tag.closed_by].before_word)
-            shares = [word.share(inside) for word in words]
-            start, end = best_run([share - min(SHARE, 0.9 * max(shares)) for share in shares])
+            start, end = aligned_run([word.share(inside) for word in words])
             if start == end:
                 start = end = best_cut(words, tag.before_word)
             places[index], places[tag.closed_by] = start, end
@@ -165,7 +171,7 @@ def join(words: list[Word], tags: list[Tag], placed: list[tuple[int, int]]) -> s
     text = ""
     for number, (word, here) in enumerate(zip(words, tags_at, strict=False)):
         closing = next((count for count, tag in enumerate(here) if not tag.startswith("</")), len(here))
-        space = word.space or (space_between(text, word.text) if number else "")
+        space = (word.space or space_between(text, word.text)) if number else ""
         if not space and not here and number and runs_into_address(words[number - 1], words[number:]):
             space = " "
         text += "".join([*here[:closing], space, *here[closing:], word.text])

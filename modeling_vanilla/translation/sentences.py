@@ -3,7 +3,6 @@
 import itertools
 import unicodedata
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +10,7 @@ import regex
 
 from ..errors import UserError
 from .glossary import Glossary
-from .spans import BREAK, MARK, TAG_MARKS, WORD, hide_spans, pair_tags, show_spans
+from .spans import BREAK, MARK, TAG_MARKS, WORD, hide_spans, is_quantity, pair_tags, show_spans
 from .splitting import split_long, split_sentences
 from .words import BLANKS, WORDS, space_between, words_of
 
@@ -19,7 +18,8 @@ LANGUAGE_TOKEN = regex.compile(r">>[\w-]+<<")
 HAS_LETTER = regex.compile(r"\p{L}")
 BODY = regex.compile(rf"[^\s\p{{Cc}}{TAG_MARKS}](?:.*[^\s\p{{Cc}}{TAG_MARKS}])?")
 ALL_CAPITALS = regex.compile(r"[\P{L}\p{Lu}]+")
-AS_READ = str.maketrans({WORD: " 000 ", **dict.fromkeys(TAG_MARKS, "")})  # about what the model reads for a mark
+AS_READ = str.maketrans({WORD: " Peter ", **dict.fromkeys(TAG_MARKS, "")})  # about what the model reads for a mark
+NAMES, FIRST_NUMBER = ("Tom", "Max", "Anna", "Paul", "Lisa", "Peter"), 15
 CHARACTERS_A_TOKEN = 16  # no text packs more on average, so a longer one need not be counted
 
 
@@ -109,7 +109,7 @@ class Preparer:
             taken = [*range(len(words_of(prefix))), *(term.words.start for term in terms)]
             terms += [Term(words, accepted) for words, accepted in self.glossary.find(source, taken)]
         if in_capitals:
-            source = prefix + source.removeprefix(prefix).capitalize()
+            source, *_ = replace_marks(body.capitalize(), spans, prefix)
         return Sentence(source, terms, tags, in_capitals)
 
 
@@ -128,13 +128,14 @@ def replace_marks(body: str, spans: list[str], prefix: str) -> tuple[str, list[T
     if not spans:
         return prefix + body, [], []
     source, terms, tag_texts, tag_places = prefix, [], [], []
-    unused, remaining, after_stand_in = stand_ins(body), iter(spans), False
+    remaining, used, after_stand_in = iter(spans), body.lower(), False
     for part in filter(None, MARK.split(body)):
         if part == WORD:
-            stand_in = next(unused)
+            stand_in = stand_in_for(span := next(remaining), used)
+            used += f" {stand_in.lower()}"
             source += space_between(source, stand_in) + stand_in
             count = len(words_of(source))
-            terms.append(Term(range(count - 1, count), [stand_in], next(remaining)))
+            terms.append(Term(range(count - 1, count), [stand_in], span))
             after_stand_in = True
         elif part in TAG_MARKS:
             tag_texts.append(next(remaining))
@@ -154,5 +155,8 @@ def replace_marks(body: str, spans: list[str], prefix: str) -> tuple[str, list[T
     return BLANKS.sub(" ", source).strip(), terms, tags
 
 
-def stand_ins(body: str) -> Iterator[str]:
-    return (text for text in map(str, itertools.count(21)) if text not in body)
+def stand_in_for(span: str, used: str) -> str:
+    """A number for a quantity and a name for anything else: models copy both, and build a sound sentence round them."""
+    numbers = map(str, itertools.count(FIRST_NUMBER))
+    candidates = numbers if is_quantity(span) else itertools.chain(NAMES, numbers)
+    return next(text for text in candidates if text.lower() not in used)

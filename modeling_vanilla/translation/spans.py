@@ -28,6 +28,9 @@ BLOCK = regex.compile(
     "p|br|hr|div|h[1-6]|[uod]l|li|d[td]|table|t[rdh]|caption|blockquote|pre|title|option|section|article|figcaption",
     regex.IGNORECASE,
 )
+QUANTITY = regex.compile(
+    r"^%[^%{]*[difueg](?:%%)?$|:[^{}]*[df%]\}|(?:\b|_)(?i:n|count|num|number|total|limit|min|max)(?:\b|_)"
+)
 UNNAMED_PLACEHOLDER = regex.compile(r"\{(?:[:!][^{}]*)?\}|%(?!%|\{|\(|\d+\$|[A-Za-z_]{3,}%)")
 
 
@@ -71,3 +74,8 @@ def pair_tags(spans: list[str]) -> dict[int, int]:
 def is_filled_in_order(span: str) -> bool:
     """`%s` and `{}` take their values by position, so a translation may not swap them."""
     return span[0] in "%{" and UNNAMED_PLACEHOLDER.search(span) is not None
+
+
+def is_quantity(span: str) -> bool:
+    """`%d`, `{price:.2f}` or `{count}`, by its format or its name."""
+    return span[0] in "%{$" and QUANTITY.search(span[:100]) is not None

@@ -59,7 +59,9 @@ def test_spans_are_found_whole_and_prose_is_left_alone(text, spans):
 
 @settings(max_examples=100)
 @given(
-    st.lists(st.sampled_from([*SPANS, "the cat", "Cow.", "21", "나는", "你好。", "THE"]), min_size=1, max_size=12),
+    st.lists(
+        st.sampled_from([*SPANS, "the cat", "Cow.", "Tom", "15", "나는", "你好。", "THE"]), min_size=1, max_size=12
+    ),
     st.sampled_from(sorted(MODELS)),
     st.booleans(),
 )
@@ -111,6 +113,17 @@ def test_an_address_does_not_run_into_what_the_model_wrote_after_it():
         assert translator("See www.example.org") == "Die www.example.org -Seite"
 
 
+def test_the_model_reads_a_number_for_a_quantity_and_an_unused_name_for_the_rest():
+    with scripted() as translator:
+        translator("Tom sent %d of {count} files to {name} at www.example.org")
+    assert translator.seen == ["Tom sent 15 of 16 files to Max at Anna"]
+
+
+def test_a_stand_in_never_shows_in_the_translation():
+    with scripted(MODELS["doubles"]) as translator:
+        assert translator("See {name}") == "See {name} See"
+
+
 def test_protection_can_be_turned_off():
     with scripted() as translator:
         translator("The <b>cat</b> %s", protect=False)
@@ -141,6 +154,10 @@ def test_a_span_takes_the_place_of_what_the_model_wrote_for_it():
 
 def test_a_dropped_span_goes_between_its_neighbours():
     assert placed("I saw {name} today.", "Ich sah heute.", [0, 1, 3, 4]) == "Ich sah {name} heute."
+
+
+def test_a_span_dropped_at_the_end_goes_before_the_full_stop():
+    assert placed("I saw it {when}.", "Ich sah es.", [0, 1, 2, 2]) == "Ich sah es {when}."
 
 
 def test_a_trained_model_places_tags_by_its_own_attention():
