@@ -47,7 +47,8 @@ def read_extra(words: list[str]) -> tuple[str | None, dict[str, Any]]:
     """The recipe, and the options that are not declared above. Their names and types are checked by the library."""
     from modeling_vanilla.errors import UserError
 
-    recipes, options = [], dict[str, list[str]]()
+    recipes: list[str] = []
+    options: dict[str, list[str]] = {}
     values = recipes
     for word in words:
         if word.startswith("--"):

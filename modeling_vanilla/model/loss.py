@@ -38,17 +38,18 @@ def chunked_loss(hidden: Tensor, lm_head: nn.Linear, labels: Tensor, smoothing: 
 
 def losses_and_gradient(logits: Tensor, labels: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:
     """Each token's loss, and the gradient with respect to its logits: the softmax minus the target."""
-    right, spread = labels.clamp(min=0)[:, None], smoothing / logits.shape[-1]
-    exact = torch.promote_types(logits.dtype, torch.float32)
-    if torch.compiler.is_compiling():  # all of this fuses into one kernel, which gather and scatter would prevent
+    vocab_size, exact = logits.shape[-1], torch.promote_types(logits.dtype, torch.float32)
+    spread = smoothing / vocab_size
+    if torch.compiler.is_compiling():  # all of this fuses into one kernel, which indexing would prevent
         log_p = logits.log_softmax(-1, dtype=exact)
-        target = (torch.arange(logits.shape[-1], device=logits.device) == right) * (1 - smoothing) + spread
+        target = (torch.arange(vocab_size, device=logits.device) == labels[:, None]) * (1 - smoothing) + spread
         return -(target * log_p).sum(-1), (log_p.exp() - target).to(logits.dtype)
     # Uncompiled, every operation on the logits is a pass over memory, so the same sums are arranged to need few.
+    right = torch.arange(len(labels), device=labels.device), labels.clamp(min=0)
     p = logits.softmax(-1)
-    p_right, logit_right = p.gather(1, right).to(exact), logits.gather(1, right).to(exact)
-    losses = smoothing * (logit_right - logits.mean(-1, keepdim=True)) - p_right.clamp(min=1e-37).log()
-    return losses[:, 0], p.sub_(spread).scatter_(1, right, (p_right - spread - (1 - smoothing)).to(p.dtype))
+    p_right = p[right].to(exact)
+    losses = smoothing * logits[right].to(exact) - spread * logits.sum(-1).to(exact) - p_right.clamp(min=1e-37).log()
+    return losses, p.sub_(spread).index_put_(right, (p_right - spread - (1 - smoothing)).to(p.dtype))
 
 
 class OutputLayerLoss(torch.autograd.Function):

@@ -2,7 +2,7 @@
 
 import math
 import os
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -28,13 +28,14 @@ class Additions:
 
     @classmethod
     def of(cls, args: Any) -> "Additions":
-        return cls(**{field.name: getattr(args, field.name, field.default) for field in fields(cls)})
+        return cls(**{name: getattr(args, name, default) for name, default in vars(cls()).items()})
 
 
 @dataclass
 class VanillaTrainingArguments(Additions, Seq2SeqTrainingArguments):
     learning_rate: float | None = None  # None: what suits the schedule and the optimiser
     num_train_epochs: float | None = None  # None: 3, unless there is another budget
+    max_steps: int = -1
     bf16: bool | None = None  # None: where the hardware has it
     adam_beta2: float = 0.98
     adam_epsilon: float = 1e-9

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from datasets import Dataset
 
@@ -9,9 +10,9 @@ from ..translation.translator import Translator
 from .grammar import make_pairs
 from .run import train
 
-SETTINGS = {
+SETTINGS: dict[str, Any] = {
     **{"encoder_layers": 2, "decoder_layers": 2, "d_model": 64, "d_ff": 128, "num_heads": 4, "dropout": 0.1},
-    **{"vocab_size": 1000, "batch_tokens": 512, "max_steps": 800, "valid_size": 100, "eval_steps": 200},
+    **{"vocab_size": 700, "batch_tokens": 512, "max_steps": 800, "valid_size": 100, "eval_steps": 200},
 }
 
 

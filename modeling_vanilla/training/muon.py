@@ -27,7 +27,8 @@ class MuonAdamW(torch.optim.AdamW):
     """Muon's update is scaled to the size of Adam's (Liu et al., 2025), so one learning rate serves both."""
 
     def __init__(self, model: nn.Module, weight_decay: float, in_bf16: bool, **adam_settings: Any) -> None:
-        by_shape, others = defaultdict(list), []
+        by_shape: dict[torch.Size, list[Tensor]] = defaultdict(list)
+        others: list[Tensor] = []
         for name, parameter in model.named_parameters():
             if parameter.requires_grad:
                 is_layer_matrix = ".layers." in name and parameter.ndim == 2
@@ -39,14 +40,14 @@ class MuonAdamW(torch.optim.AdamW):
         self.in_bf16 = in_bf16
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> None:
+    def step(self, closure: Any = None) -> Any:
         groups = self.param_groups
         for group in groups:
             if group.get("muon") and (matrices := [matrix for matrix in group["params"] if matrix.grad is not None]):
                 self.update_matrices(matrices, group["lr"], group["weight_decay"])
         self.param_groups = [group for group in groups if not group.get("muon")]
         try:
-            super().step(closure)
+            return super().step(closure)
         finally:
             self.param_groups = groups
 

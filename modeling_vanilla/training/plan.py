@@ -124,7 +124,7 @@ def choose_batch(recipe: Recipe, tokens: float, corpus_tokens: int, machine: Mac
 
 def choose_rate(recipe: Recipe, config: VanillaConfig, is_muon: bool) -> float:
     if recipe.model:
-        return float(f"{1e-3 * (128 / config.d_model) ** 1.5:.1g}")
+        return float(f"{1e-3 * min(128 / config.d_model, 1) ** 1.5:.1g}")
     return float(f"{4e-3 * min(128 / config.d_model, 1) ** (0.75 if is_muon else 1.25):.2g}")
 
 

@@ -100,7 +100,7 @@ def clean_and_split(recipe: Recipe, languages: dict[str, Any], folder: RunFolder
     def with_languages(corpus: Corpus) -> Corpus:
         return Corpus(**{**vars(corpus), **{name: getattr(corpus, name) or code for name, code in languages.items()}})
 
-    valid = recipe.valid and read_validation(with_languages(recipe.valid))  # first, as it fails sooner
+    valid = read_validation(with_languages(recipe.valid)) if recipe.valid else None  # first, as it fails sooner
     parts = []
     for corpus in recipe.corpora:
         pairs, report = clean(with_languages(corpus), folder.cache)

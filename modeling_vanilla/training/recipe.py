@@ -86,7 +86,8 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise UserError(f"the recipe {path} is not valid YAML: {error}") from error
     if not isinstance(settings, dict):
         raise UserError(f"{path} is not a recipe, which has `name: value` lines. Data files follow --train.")
-    names = [key.value.replace("-", "_") for key, _ in yaml.compose(text).value] if settings else []
+    document = yaml.compose(text)
+    names = [key.value.replace("-", "_") for key, _ in document.value] if document and settings else []
     if repeated := [name for name in names if names.count(name) > 1]:  # YAML would keep the last, silently
         raise UserError(f"{path} sets {repeated[0]} twice. Keep one.")
     return settings

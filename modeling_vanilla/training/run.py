@@ -175,7 +175,7 @@ def finish(recipe: Recipe, prepared: Prepared, folder: RunFolder, trainer: Vanil
         output_dir=recipe.output_dir,
         kept=kept.name,
         scores=kept.scores,
-        scores_before=before and before.scores,
+        scores_before=before.scores if before else None,
         scores_after=after.scores,
         samples=list(zip(valid["source"], kept.translations, valid["target"], strict=True))[::step][:SAMPLES],
         steps=state.global_step,

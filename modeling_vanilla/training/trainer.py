@@ -31,6 +31,8 @@ class VanillaTrainer(AtomicCheckpoints, AllowListedUploads):
     optimizer: Any
     lr_scheduler: Any
     data_collator: Any
+    label_smoother: Any
+    control: Any
 
     def __init__(self, model: Any = None, args: Any = None, *others: Any, **options: Any) -> None:
         args = args or VanillaTrainingArguments()
@@ -172,6 +174,11 @@ class VanillaTrainer(AtomicCheckpoints, AllowListedUploads):
         self.log(metrics)
         self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
         return metrics
+
+    def evaluation_loop(self, *args: Any, **kwargs: Any) -> Any:
+        # Seq2SeqTrainer's choice, plain `gather`, keeps the sentences that were repeated to even out the processes.
+        self.gather_function = self.accelerator.gather_for_metrics
+        return super().evaluation_loop(*args, **kwargs)
 
     @torch.no_grad()
     def mean_loss(self, batches: CountedBatches, smoothing: float) -> float:

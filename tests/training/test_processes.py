@@ -62,7 +62,8 @@ def predict(folder):
     pairs = [dict(tokenizer(english, text_target=german)) for english, german in toy_pairs()[:11]]
     args = VanillaTrainingArguments(str(folder), predict_with_generate=True, per_device_eval_batch_size=4, use_cpu=True)
     ids = VanillaTrainer(model, args, processing_class=tokenizer).predict(pairs).predictions
-    assert tokenizer.batch_decode(ids, skip_special_tokens=True) == [german for _, german in toy_pairs()[:11]]
+    translations = tokenizer.batch_decode(ids, skip_special_tokens=True)
+    assert translations == [german for _, german in toy_pairs()[:11]], translations
 
 
 def test_evaluation_returns_each_sentence_once(tmp_path):
@@ -77,14 +78,14 @@ def train_with_dropout(folder, stop_at=None, resume=False):
     settings = {"num_train_epochs": 3, "gradient_accumulation_steps": 2, "muon": True, "schedule": "trapezoid"}
     trainer = small_trainer(folder, callbacks=[AtStep(stop_at, signal_the_last_rank)], **settings)
     trainer.train(resume)
-    assert len(trainer.batches.steps) == 3
+    assert len(trainer.batches.steps) == 4
     trainer.save_model()
 
 
 def test_a_signal_to_one_rank_saves_and_the_second_epoch_resumes_exactly(tmp_path):
     assert run_ranks(2, train_with_dropout, tmp_path / "whole") == [0, 0]
-    assert run_ranks(2, train_with_dropout, tmp_path / "broken", 5) == [143, 143]
-    assert [path.name for path in (tmp_path / "broken").glob("checkpoint-*")] == ["checkpoint-5"]
+    assert run_ranks(2, train_with_dropout, tmp_path / "broken", 6) == [143, 143]
+    assert [path.name for path in (tmp_path / "broken").glob("checkpoint-*")] == ["checkpoint-6"]
     assert run_ranks(2, train_with_dropout, tmp_path / "broken", None, True) == [0, 0]
     assert_same_weights(tmp_path / "whole", tmp_path / "broken")
 

@@ -19,7 +19,7 @@ def saved_steps(folder):
 
 
 @pytest.mark.parametrize(
-    ("number", "stop", "step"), [(signal.SIGINT, KeyboardInterrupt, 5), (signal.SIGTERM, SystemExit, 6)]
+    ("number", "stop", "step"), [(signal.SIGINT, KeyboardInterrupt, 6), (signal.SIGTERM, SystemExit, 8)]
 )
 def test_a_signal_saves_first_and_the_run_resumes_exactly(tmp_path, number, stop, step):
     settings = {"num_train_epochs": 3, "eval_strategy": "epoch", "gradient_accumulation_steps": 2}
