@@ -95,10 +95,11 @@ def pack(source_lengths: np.ndarray, target_lengths: np.ndarray, batch_tokens: i
             while must_go_here and first in stock.pairs:
                 blocks.append(stock.fill_rows(first, widths, len(source_lengths)))
                 row_count += len(blocks[-1])
-        # Ordinary pairs complete the last wide batch: a step on three sentences would be all noise.
-        while row_count % per_batch and (filler := stock.best_fit(*widths)):
-            blocks.append(stock.fill_rows(filler, widths, -row_count % per_batch))
-            row_count += len(blocks[-1])
+        # The next longest pairs complete the last batch: a step on three sentences would be all noise.
+        for first in sorted(stock.pairs, key=sum, reverse=True):
+            while row_count % per_batch and first in stock.pairs:
+                blocks.append(stock.fill_rows(first, widths, -row_count % per_batch))
+                row_count += len(blocks[-1])
         if blocks:
             sizes = np.concatenate([[0], *(np.full(len(block), block.shape[1]) for block in blocks)])
             batch_count = math.ceil(row_count / per_batch)

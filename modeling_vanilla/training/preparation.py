@@ -19,6 +19,7 @@ from ..errors import UserError
 from ..evaluation.scoring import bleu_metric
 from ..model.configuration_transformer import VanillaConfig
 from ..model.modeling_transformer import VanillaForConditionalGeneration
+from ..model.settings import paper_generation_config
 from ..pretrained.loading import load
 from .plan import Machine, Plan, choose_plan, choose_size
 from .recipe import Recipe
@@ -149,6 +150,8 @@ def initial_model(recipe: Recipe, prepared: Prepared, folder: RunFolder, seed: i
         return model, PreTrainedTokenizerFast.from_pretrained(folder.tokenizer)
     model, tokenizer = load(recipe.model, dtype="float32")  # small updates would be lost in 16 bits
     model.config.update(prepared.config)
+    if model.config.embedding_norm:  # BART's own search is made for summaries, or stops at 20 tokens
+        model.generation_config = paper_generation_config(model.config)
     for module in model.modules():
         if hasattr(module, "dropout"):
             module.dropout.p = model.config.dropout
