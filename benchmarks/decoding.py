@@ -75,7 +75,11 @@ def compare(job, processes, rounds, references):
     for name, process in processes.items():
         settings = process.submit(engines.settings, job).result()
         first[name], _ = timed(name, settings[0])
-        best[name] = min(settings, key=lambda setting: timed(name, setting)[0]) if len(settings) > 1 else settings[0]
+        best[name] = settings[0]
+        if len(settings) > 1:
+            tried = {setting: round(1000 * timed(name, setting)[0]) for setting in settings}
+            best[name] = min(tried, key=tried.get)
+            print(f"{job.name}: {name} took, in ms for each setting, {tried}", file=sys.stderr)
     for _ in range(rounds):
         for name in processes:
             elapsed, outputs[name] = timed(name, best[name])

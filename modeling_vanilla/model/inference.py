@@ -70,6 +70,8 @@ class Prepared:
         fields.update(children, **parameters)  # found at once, where nn.Module would search for them
         fields["_modules"] = {key: child for key, child in children.items() if isinstance(child, nn.Module)}
         fields["_parameters"] = parameters
+        if fields.get("activation") is nn.functional.relu:
+            fields["activation"] = torch.relu_  # nothing else reads its input
         if group and self.short_attention:
             fields["config"] = SimpleNamespace(_attn_implementation=BATCHED)
         return twin

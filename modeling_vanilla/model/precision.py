@@ -9,6 +9,7 @@ from .packed import has_kernels
 
 PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16, "int8": torch.int8}
 NARROWEST_WORTH_PACKING = 128  # d_model; below it, calling a packed kernel takes longer than a plain product
+NARROWEST_WORTH_QUANTISING = 256  # below it, rounding the inputs takes as long as the faster product saves
 
 
 def choose_dtype(model: Any, precision: str | None, replaceable: bool) -> torch.dtype:
@@ -24,7 +25,7 @@ def choose_dtype(model: Any, precision: str | None, replaceable: bool) -> torch.
         return model.dtype if precision is None else PRECISIONS[precision]
     if model.dtype == torch.float64:
         return model.dtype
-    if can_quantise and model.config.d_model >= NARROWEST_WORTH_PACKING:
+    if can_quantise and model.config.d_model >= NARROWEST_WORTH_QUANTISING:
         return torch.int8
     if model.device.type == "cuda" and model.dtype == torch.float32:
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16

@@ -5,7 +5,10 @@ from typing import Any, NamedTuple
 
 import torch
 
-BATCH_TOKENS = {"cpu": 2048, "cuda": 32768}  # source tokens, padding included
+# A batch is limited by its source tokens times its beams, and by its logits. On a CPU those must stay under 32 MiB: the
+# allocator fetches fresh pages for anything larger, at every step.
+CPU_TOKENS, CPU_LOGITS = 2**14, 8_000_000
+GPU_TOKENS, GPU_LOGITS = 2**17, 2**28
 
 
 class Hypothesis(NamedTuple):
@@ -23,15 +26,21 @@ def search(
     batch_tokens: int | None = None,
     **generate_options: Any,
 ) -> list[list[Hypothesis]]:
-    """The `n_best` hypotheses of each source, best first. A batch that runs out of memory is halved."""
-    batch_tokens = batch_tokens or BATCH_TOKENS.get(model.device.type, BATCH_TOKENS["cpu"])
+    """The `n_best` hypotheses of each source, best first. A batch that runs out of memory is halved.
+
+    `batch_tokens` counts source tokens, padding included. The default suits the device.
+    """
+    beams = max(generate_options.get("num_beams") or model.generation_config.num_beams or 1, n_best)
+    tokens, logits = (GPU_TOKENS, GPU_LOGITS) if model.device.type == "cuda" else (CPU_TOKENS, CPU_LOGITS)
+    batch_tokens = batch_tokens or tokens // max(beams, 4)
+    most_sentences = logits // (beams * model.config.vocab_size)
     options = {"precision": precision, "num_return_sequences": n_best, **generate_options}
     order = sorted(range(len(sources)), key=lambda index: -len(sources[index]))
     results: list[list[Hypothesis]] = [[] for _ in sources]
     done = 0
     while done < len(order):
         longest = max(1, len(sources[order[done]]))
-        batch = order[done : done + max(1, batch_tokens // longest)]
+        batch = order[done : done + max(1, min(batch_tokens // longest, most_sentences))]
         try:
             found = search_batch(model, [sources[index] for index in batch], options)
         except torch.OutOfMemoryError:
