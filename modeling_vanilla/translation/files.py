@@ -17,7 +17,7 @@ from .inputs import TextError
 from .streaming import Arrivals, full_batches
 from .translator import Translator
 
-# Read at a time: enough to fill dozens of the search's batches, so that sorting by length pays.
+# Read at a time: enough to fill several of the search's batches, so that sorting by length pays.
 CPU_CHARACTERS, GPU_CHARACTERS = 250_000, 4_000_000
 
 Output = str | Path | TextIO
