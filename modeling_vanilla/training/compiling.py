@@ -41,11 +41,10 @@ def capture_graph(work: Callable[[], Sequence[Tensor]]) -> Callable[[], Sequence
     """Records the kernels that `work` launches. Each replay overwrites the tensors that the last one returned."""
     graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
     stream.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(stream):  # libraries allocate their workspaces on a stream's first use
-        work()
-    torch.cuda.current_stream().wait_stream(stream)
-    with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):  # NCCL has threads of its own
-        outputs = work()
+    with torch.cuda.stream(stream):  # after a failed capture, `torch.cuda.graph` does not switch back by itself
+        work()  # libraries allocate their workspaces on a stream's first use
+        with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):  # NCCL has threads of its own
+            outputs = work()
 
     def replay() -> Sequence[Tensor]:
         graph.replay()

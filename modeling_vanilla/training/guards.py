@@ -32,8 +32,8 @@ class NonFiniteSteps(TrainerCallback):
         self.uncounted, self.in_a_row = self.uncounted + is_bad, (self.in_a_row + 1) * is_bad
         if optimizer.scaler is not None:
             return  # float16's scaler skips the step itself
-        if getattr(optimizer.optimizer, "_step_supports_amp_scaling", False):
-            optimizer.optimizer.found_inf = is_bad.float()
+        if getattr(optimizer.optimizer, "_step_supports_amp_scaling", False) and (is_bad.is_cuda or is_bad.is_cpu):
+            optimizer.optimizer.found_inf = is_bad.float()  # these fused kernels skip the step without a wait
         elif is_bad:
             optimizer.zero_grad(set_to_none=True)
 
