@@ -49,7 +49,7 @@ def token_columns(dataset: "Dataset | Any", pad_id: int) -> tuple[Sentences, Sen
     if not hasattr(dataset, "__len__"):
         raise UserError("Packing needs a dataset with a length. Save a streamed one with Dataset.from_generator.")
     if not len(dataset) or not set(names) <= set(dataset[0]):
-        raise UserError("The training dataset needs rows with `input_ids` and `labels`: tokenize it first.")
+        raise UserError("The dataset needs rows with `input_ids` and `labels`: tokenize it first.")
     if hasattr(dataset, "flatten_indices") and dataset.format["type"] != "custom":
         dataset = dataset.select_columns(names)
         table = (dataset if dataset._indices is None else dataset.flatten_indices()).with_format("arrow")[:]
@@ -84,7 +84,7 @@ class PackedBatches(torch.utils.data.Dataset):
         for side in (self.sources, self.targets):
             if len(unfit := np.flatnonzero((side.lengths < 1) | (side.lengths > max_width))):
                 raise UserError(
-                    f"Row {unfit[0]} of the training dataset has a side of {side.lengths[unfit[0]]} tokens; "
+                    f"Row {unfit[0]} of the dataset has a side of {side.lengths[unfit[0]]} tokens; "
                     f"this model trains on 1 to {max_width}. Split or remove it."
                 )
         lengths = self.sources.lengths, self.targets.lengths

@@ -16,7 +16,8 @@ class CountedBatches(PackedBatches):
         return {**super().__getitem__(index), "num_items_in_batch": max(self.target_tokens(index // self.parts), 1)}
 
 
-def packed_batches(dataset: Any, config: Any, args: Any, batch_tokens: int | None) -> CountedBatches:
+def packed_batches(dataset: Any, config: Any, args: Any, batch_tokens: int | None, pairs: int) -> CountedBatches:
+    """Without `batch_tokens`, a process takes about this many `pairs` at a time."""
     parts = args.world_size * args.gradient_accumulation_steps
     is_limited = config.positions == "learned"
     return CountedBatches(
@@ -24,7 +25,7 @@ def packed_batches(dataset: Any, config: Any, args: Any, batch_tokens: int | Non
         batch_tokens,
         config.decoder_start_token_id,
         config.pad_token_id,
-        batch_pairs=args.per_device_train_batch_size * parts,
+        batch_pairs=pairs * parts,
         seed=args.seed if args.data_seed is None else args.data_seed,
         parts=parts,
         max_width=min(config.max_learned_positions - config.first_position, MAX_WIDTH) if is_limited else MAX_WIDTH,

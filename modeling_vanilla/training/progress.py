@@ -38,7 +38,8 @@ class ProgressBar(TrainerCallback):
             return
         seconds, tokens, gained = now - self.first[0], tally.target_tokens - self.first[1], done - self.first[2]
         left = timedelta(seconds=round(seconds * (1 - done) / gained)) if gained > 0 else "?"
-        status = f"step {step:,}{self.loss}  {tokens / max(seconds, 1e-9):,.0f} tokens/s  {left} left"
+        speed = f"  {tokens / max(seconds, 1e-9):,.0f} tokens/s" if tokens else ""  # padded batches are not counted
+        status = f"step {step:,}{self.loss}{speed}  {left} left"
         self.bar.update(self.task, completed=done, description=status)
         if self.bar.disable and state.is_world_process_zero and now - self.printed_at > SECONDS_BETWEEN_LINES:
             self.printed_at = now

@@ -1,6 +1,7 @@
 """`Seq2SeqTrainer` on packed batches."""
 
 import math
+import time
 from contextlib import ExitStack
 from functools import cached_property
 from typing import Any
@@ -10,6 +11,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 from transformers import DataCollatorForSeq2Seq, DataCollatorWithPadding, default_data_collator
 from transformers.trainer import DEFAULT_PROGRESS_CALLBACK, PrinterCallback
+from transformers.trainer_utils import speed_metrics
 
 from ..console import notice
 from .arguments import Additions, VanillaTrainingArguments
@@ -82,10 +84,19 @@ class VanillaTrainer(AtomicCheckpoints, AllowListedUploads):
         if reason := self.reason_not_to_pack(self.train_dataset):
             notice(f"Training on padded batches of per_device_train_batch_size pairs, because {reason}.")
             return super().get_train_dataloader()
-        if self.label_smoother is not None:  # it needs all the logits; the model's loss has the same formula
+        if self.args.label_smoothing_factor:  # Trainer's needs all the logits; the model's loss has the same formula
             self.model.config.label_smoothing, self.label_smoother = self.args.label_smoothing_factor, None
-        self.batches = packed_batches(self.train_dataset, self.model.config, self.args, self.additions.batch_tokens)
+        self.batches = self.pack(self.train_dataset)
         return loader_for(self.batches, self.args)
+
+    def pack(self, dataset: Any) -> CountedBatches:
+        pairs = self._train_batch_size  # per_device_train_batch_size, or what auto_find_batch_size has made of it
+        return packed_batches(dataset, self.model.config, self.args, self.additions.batch_tokens, pairs)
+
+    def _prepare_input(self, data: Any) -> Any:
+        if isinstance(data, Tensor) and data.is_pinned():  # Trainer's copy would wait for the GPU to end its last step
+            return data.to(self.args.device, non_blocking=True)
+        return super()._prepare_input(data)
 
     def _run_epoch(self, *, epoch: int, **others: Any) -> None:
         if self.budget.is_spent(self.state.global_step):  # resumed from the last checkpoint of a finished run
@@ -109,6 +120,8 @@ class VanillaTrainer(AtomicCheckpoints, AllowListedUploads):
         self.is_tuned = True
 
     def _get_num_items_in_batch(self, batch_samples: list[dict[str, Any]], device: torch.device) -> Any:
+        if not batch_samples:  # the end of a stream: Trainer would idle through all the steps that are left
+            self.control.should_epoch_stop = True
         if not batch_samples or "num_items_in_batch" not in batch_samples[0]:
             return super()._get_num_items_in_batch(batch_samples, device)
         tokens = batch_samples[0]["num_items_in_batch"]
@@ -163,14 +176,17 @@ class VanillaTrainer(AtomicCheckpoints, AllowListedUploads):
         """As Trainer's. Where only the loss is wanted it is taken on packed batches, per token, with the perplexity."""
         dataset = self.eval_dataset if eval_dataset is None else eval_dataset
         is_single = dataset is not None and not isinstance(dataset, dict | str)
+        needs_stock_loop = self.compute_metrics or self.args.bf16_full_eval or self.args.fp16_full_eval
+        started = time.time()
         devices = [self.args.device] if self.args.device.type == "cuda" else []
         with torch.random.fork_rng(devices):  # validating must not change the dropout masks that follow
-            if self.compute_metrics or not is_single or self.reason_not_to_pack(dataset):
+            if needs_stock_loop or not is_single or self.reason_not_to_pack(dataset):
                 return super().evaluate(eval_dataset, ignore_keys, metric_key_prefix, **options)
-            batches = packed_batches(dataset, self.model.config, self.args, self.additions.batch_tokens)
+            batches = self.pack(dataset)
             smoothing = self.args.label_smoothing_factor or self.model.config.label_smoothing
             loss, unsmoothed = self.mean_loss(batches, smoothing), self.mean_loss(batches, 0.0)
         metrics = {f"{metric_key_prefix}_loss": loss, f"{metric_key_prefix}_perplexity": math.exp(min(unsmoothed, 700))}
+        metrics |= speed_metrics(metric_key_prefix, started, len(dataset), len(batches.steps))
         self.log(metrics)
         self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
         return metrics

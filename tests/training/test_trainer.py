@@ -3,6 +3,7 @@ import math
 
 import pytest
 import torch
+from datasets import Dataset
 from peft import LoraConfig, get_peft_model
 from transformers import DataCollatorForSeq2Seq, Seq2SeqTrainer, Seq2SeqTrainingArguments
 
@@ -11,7 +12,7 @@ from modeling_vanilla.training.budget import find_plateau
 from modeling_vanilla.training.muon import MuonAdamW
 from tests.toy_translator import toy_pairs, toy_translator
 from tests.toys import padded_batch, toy_model
-from tests.training.helpers import Gradients, small_trainer, uneven_pairs
+from tests.training.helpers import AtStep, Gradients, small_trainer, uneven_pairs
 
 
 def all_pairs_padded(pairs):
@@ -45,9 +46,34 @@ def stock_script(trainer_class, folder, **options):
 def test_changing_the_class_in_a_stock_script_packs_it_and_smooths_once(tmp_path):
     stock, ours = (stock_script(kind, tmp_path) for kind in (Seq2SeqTrainer, VanillaTrainer))
     assert ours.evaluate()["eval_loss"] == pytest.approx(stock.evaluate()["eval_loss"], rel=0.01)
+    assert "eval_samples_per_second" in ours.evaluate()
     assert "segment_ids" in next(iter(ours.get_train_dataloader()))
     assert ours.train().training_loss == pytest.approx(stock.train().training_loss, rel=0.1)
     assert ours.state.global_step == stock.state.global_step
+
+
+def test_every_model_from_model_init_gets_the_scripts_smoothing(tmp_path):
+    args = Seq2SeqTrainingArguments(str(tmp_path), max_steps=1, label_smoothing_factor=0.3, use_cpu=True)
+    trainer = VanillaTrainer(args=args, model_init=lambda: toy_model(), train_dataset=uneven_pairs())
+    assert trainer.train().training_loss == trainer.train().training_loss
+
+
+def test_auto_find_batch_size_shrinks_packed_batches(tmp_path):
+    def needs_small_batches():
+        if len(trainer.batches) < 4:
+            raise torch.OutOfMemoryError("CUDA out of memory.")
+
+    settings = {"batch_tokens": None, "per_device_train_batch_size": 24, "auto_find_batch_size": True}
+    trainer = small_trainer(tmp_path, callbacks=[AtStep(1, needs_small_batches)], num_train_epochs=1, **settings)
+    assert trainer.train().global_step == 4
+
+
+def test_a_stream_is_repeated_until_the_minutes_are_spent(tmp_path, monkeypatch):
+    seconds = iter(range(10**6))
+    monkeypatch.setattr("modeling_vanilla.training.budget.time", type("Clock", (), {"monotonic": seconds.__next__}))
+    trainer = small_trainer(tmp_path, max_minutes=0.1, per_device_train_batch_size=1)
+    trainer.train_dataset = Dataset.from_list(uneven_pairs(2)).to_iterable_dataset()
+    assert trainer.train().global_step == 6
 
 
 def test_a_custom_collator_is_not_bypassed(tmp_path, capsys):
