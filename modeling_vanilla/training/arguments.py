@@ -59,12 +59,14 @@ class VanillaTrainingArguments(Additions, Seq2SeqTrainingArguments):
         for name in (*positive, "gradient_accumulation_steps", "per_device_train_batch_size"):
             if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
                 raise UserError(f"{name} must be above 0, not {value}.")
-        for name in ("learning_rate", "weight_decay", "adam_epsilon", "seed"):
+        for name in ("learning_rate", "weight_decay", "adam_epsilon"):
             if (value := getattr(self, name)) is not None and not 0 <= value < math.inf:
                 raise UserError(f"{name} must be 0 or more, not {value}.")
         for name in ("adam_beta1", "adam_beta2", "label_smoothing_factor"):
             if not 0 <= getattr(self, name) < 1:
                 raise UserError(f"{name} must be at least 0 and below 1, not {getattr(self, name)}.")
+        if not 0 <= self.seed < 2**32:
+            raise UserError(f"seed must be from 0 to {2**32 - 1}, not {self.seed}.")
         if self.max_steps == 0:
             raise UserError("max_steps must be above 0, not 0.")
         if self.schedule not in (None, *SCHEDULES):

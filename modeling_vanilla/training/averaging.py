@@ -32,7 +32,7 @@ class Snapshots(TrainerCallback):
         return self.folder / f"{step}.safetensors"
 
     def last_and_best(self, state: TrainerState) -> tuple[list[int], int | None]:
-        losses = validation_losses(state.log_history)
+        losses = {step: loss for step, loss in validation_losses(state.log_history).items() if self.file(step).exists()}
         return list(losses)[-self.last :], min(losses, key=losses.__getitem__, default=None)
 
     def on_evaluate(self, args: Any, state: TrainerState, control: TrainerControl, model: Any, **_: Any) -> None:

@@ -29,6 +29,23 @@ FIXED = ("_token_id", "_lang", "is_encoder_decoder", "use_cache", "format_versio
 MODEL = {name: kind for name, kind in VanillaConfig.__annotations__.items() if not name.endswith(FIXED)}
 TRAINING = {each.name: each.type for each in fields(VanillaTrainingArguments) if each.init and each.name not in RUN}
 KINDS: dict[str, Any] = {**TRAINING, **MODEL, **CORPUS, **RUN}
+# Ways to say one thing. Any of them on the command line replaces all of them in the recipe.
+DATA, BUDGET = ("train", "dataset", "corpora"), ("max_steps", "num_train_epochs", "max_minutes")
+RIVALS = (
+    ("valid", "valid_split", "valid_size"),
+    ("batch_tokens", "per_device_train_batch_size"),
+    ("schedule", "lr_scheduler_type"),
+    ("label_smoothing", "label_smoothing_factor"),
+)
+# Trainer's options that would do nothing in a run, or harm
+NOT_NEEDED = {
+    "repeating a command resumes its run, and --model fine-tunes": ("resume_from_checkpoint",),
+    "resuming needs the optimiser's state, and checkpoints never leave _run/": ("save_only_model",),
+    "a run ends by translating the validation pairs with the paper's search, and keeps the weights that score best": (
+        *("load_best_model_at_end", "metric_for_best_model", "greater_is_better"),
+        *("predict_with_generate", "generation_max_length", "generation_num_beams", "generation_config"),
+    ),
+}
 WORDS = {"true": True, "yes": True, "false": False, "no": False, "null": None, "~": None}
 
 
@@ -50,20 +67,15 @@ class Recipe:
 def read_recipe(path: str | Path | None = None, **options: Any) -> Recipe:
     settings = {} if path is None else checked(read_yaml(Path(path)), KINDS, f"{path}: ")
     options = checked({name: value for name, value in options.items() if value is not None}, KINDS, "")
-    for alternatives in (("train", "dataset", "corpora"), ("max_steps", "num_train_epochs", "max_minutes")):
-        if options.keys() & alternatives:  # other data or another budget replaces the recipe's
+    for alternatives in (DATA, BUDGET, *RIVALS):
+        if options.keys() & alternatives:
             settings = {name: value for name, value in settings.items() if name not in alternatives}
     if "train" in options:
         settings = {name: settings[name] for name in settings.keys() - {"dataset_config", "split", "valid_split"}}
     settings = {name: value for name, value in {**settings, **options}.items() if value is not None}
-
-    if "output_dir" not in settings:
-        raise UserError("say where the model should go, with --output-dir DIR.")
-    if settings.get("preset") not in (None, *PRESETS):
-        raise UserError(f"preset must be one of {', '.join(PRESETS)}, not {settings['preset']!r}.")
-    for name in ("valid_size", "average_last"):
-        if settings.get(name, 1) < 1:
-            raise UserError(f"{name} must be 1 or more, not {settings[name]}.")
+    refuse_mistakes(settings)
+    if settings.get("max_steps", 0) < 0:  # Trainer's way to leave it unset
+        del settings["max_steps"]
     if "label_smoothing_factor" in settings:  # Trainer's name for it
         settings["label_smoothing"] = settings.pop("label_smoothing_factor")
     return Recipe(
@@ -73,6 +85,22 @@ def read_recipe(path: str | Path | None = None, **options: Any) -> Recipe:
         training=only(settings, TRAINING),
         **only(settings, RUN.keys() - {"corpora", "valid", "valid_split"}),
     )
+
+
+def refuse_mistakes(settings: dict[str, Any]) -> None:
+    if "output_dir" not in settings:
+        raise UserError("say where the model should go, with --output-dir DIR.")
+    if settings.get("preset") not in (None, *PRESETS):
+        raise UserError(f"preset must be one of {', '.join(PRESETS)}, not {settings['preset']!r}.")
+    for name in ("valid_size", "average_last"):
+        if settings.get(name, 1) < 1:
+            raise UserError(f"{name} must be 1 or more, not {settings[name]}.")
+    for rivals in RIVALS:
+        if len(given := [name for name in rivals if name in settings]) > 1:
+            raise UserError(f"give {given[0]} or {given[1]}, not both.")
+    for reason, names in NOT_NEEDED.items():
+        if given := [name for name in names if settings.get(name)]:
+            raise UserError(f"leave out {given[0]}: {reason}.")
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

@@ -25,6 +25,7 @@ from .preparation import Prepared, initial_model, prepare
 from .ranks import on_first_rank
 from .recipe import Recipe, read_recipe
 from .run_folder import RunFolder, request_of
+from .schedule import stock_scheduler
 from .selection import candidates, keep_best, try_out
 from .trainer import VanillaTrainer
 from .uploads import card_recipe, repository_for
@@ -52,7 +53,8 @@ def train(recipe: str | Path | None = None, **options: Any) -> Result | None:
     """Trains or resumes the run that the recipe and the options describe. Only the first process gets a result."""
     wanted = read_recipe(recipe, **options)
     folder = RunFolder(wanted.output_dir)
-    args = training_arguments(wanted, folder, {})  # checks the options, and joins the other processes
+    # This checks the options and joins the other processes. The plan will choose the real warm-up.
+    args = training_arguments(wanted, folder, {"warmup_steps": 1})
     with ExitStack() as stack:
         stack.callback(setattr, console, "quiet", console.quiet)
         console.quiet |= args.process_index > 0
@@ -62,7 +64,7 @@ def train(recipe: str | Path | None = None, **options: Any) -> Result | None:
         stack.callback(folder.lock.release)
 
         repo_id = on_first_rank(lambda: start(wanted, folder, args))
-        if on_first_rank(lambda: folder.read("result")):
+        if on_first_rank(folder.is_finished):
             notice(f"The run in {folder.root} is already finished.")
         else:
             prepared = on_first_rank(lambda: prepare(wanted, folder, Machine.of(args), args.seed))
@@ -81,23 +83,36 @@ def train(recipe: str | Path | None = None, **options: Any) -> Result | None:
 
 
 def training_arguments(recipe: Recipe, folder: RunFolder, chosen: dict[str, Any]) -> VanillaTrainingArguments:
-    if "resume_from_checkpoint" in recipe.training:
-        raise UserError(
-            "leave out resume_from_checkpoint: repeating a command resumes its run, and --model fine-tunes."
-        )
     settings = {**DEFAULTS, **chosen, **recipe.training, "output_dir": str(folder.checkpoints)}
+    settings.setdefault("save_strategy", "epoch" if settings["eval_strategy"] == "epoch" else "steps")
     settings.setdefault("save_steps", settings["eval_steps"])
     settings["push_to_hub"] = False  # the chosen weights are uploaded at the end, not each checkpoint
     try:
-        args = VanillaTrainingArguments(**settings)
-        get_reporting_integration_callbacks(args.report_to)
+        return VanillaTrainingArguments(**settings)
     except (ValueError, ImportError) as error:
         raise UserError(str(error)) from error
-    return args
+
+
+def refuse_unusable(args: Any) -> None:
+    """Trainer would find these after the data is prepared, or not at all."""
+    if args.save_strategy == "best":
+        raise UserError("leave out save_strategy: a run resumes from its last checkpoint, and keeps the best weights.")
+    if args.fp16 and args.device.type == "cpu":
+        raise UserError("fp16 needs a GPU. Leave it out: a CPU uses bf16 if it has it.")
+    try:
+        for callback in get_reporting_integration_callbacks(args.report_to):
+            callback()
+    except (ValueError, RuntimeError) as error:
+        raise UserError(f"report_to: {error}") from error
+    try:
+        stock_scheduler(args, 1.0)
+    except (ValueError, TypeError) as error:
+        raise UserError(f"lr_scheduler_kwargs does not suit {args.lr_scheduler_type.value}: {error}") from error
 
 
 def start(recipe: Recipe, folder: RunFolder, args: Any) -> str | None:
     """Finds the mistakes that need no data, claims the folder, and returns the repository to upload to."""
+    refuse_unusable(args)
     if recipe.model and folder.root.resolve().is_relative_to(Path(recipe.model).resolve()):
         raise UserError(f"--output-dir must lie outside {recipe.model}: the starting model is never changed.")
     wants_upload = recipe.training.get("push_to_hub")
@@ -123,7 +138,10 @@ def fit(recipe: Recipe, prepared: Prepared, folder: RunFolder) -> VanillaTrainer
     checkpoint = on_first_rank(lambda: get_last_checkpoint(folder.checkpoints))
     if checkpoint:
         notice(f"Resuming from {checkpoint}.")
-    trainer.train(checkpoint)
+    try:
+        trainer.train(checkpoint)
+    except ImportError as error:  # of an optimiser from another package
+        raise UserError(str(error)) from error
     return trainer
 
 
@@ -132,7 +150,7 @@ def describe(model: Any, args: Any, is_new: bool) -> None:
     budgets = [f"{args.max_minutes:g} minutes"] if args.max_minutes else []
     if args.max_steps != UNLIMITED_STEPS:
         budgets.append(f"{args.max_steps:,} steps" if args.max_steps > 0 else f"{args.num_train_epochs:g} epochs")
-    if args.plateau_patience:
+    if args.plateau_patience and args.eval_strategy != "no":
         budgets.append("until validation stops improving")
     batch = f"{args.batch_tokens:,} tokens" if args.batch_tokens else f"{args.train_batch_size} pairs a device"
     rate = "" if args.learning_rate is None else f", peak rate {args.learning_rate:g}"

@@ -29,14 +29,16 @@ class RunFolder:
 
     def claim(self, request: dict[str, Any]) -> None:
         """Takes the folder for this request, unless it holds something else or another process has it."""
-        if frozen := self.read("plan"):
+        frozen, holds_more = self.read("plan"), any(entry != self.path for entry in self.root.glob("[!.]*"))
+        is_started = holds_more or any(self.checkpoints.glob("checkpoint-*"))
+        if frozen and is_started:
             earlier = frozen["request"]
             if changed := sorted(name for name in earlier | request if earlier.get(name) != request.get(name)):
                 raise UserError(
                     f"{self.root} holds a different run (it differs in: {', '.join(changed)}), and is left as it is. "
                     "Repeat that run's command to resume it, or choose another --output-dir."
                 )
-        elif self.root.is_file() or any(entry != self.path for entry in self.root.glob("[!.]*")):
+        elif is_started or self.root.is_file():
             raise UserError(f"{self.root} holds something else, and is left as it is. Choose another --output-dir.")
         try:
             self.path.mkdir(parents=True, exist_ok=True)
@@ -45,6 +47,13 @@ class RunFolder:
             raise UserError(f"another process is training in {self.root}. Wait for it, or stop it first.") from None
         except OSError as error:
             raise UserError(f"cannot write {self.root}: {error.strerror}. Choose another --output-dir.") from error
+        if frozen and frozen["request"] != request:  # that attempt left no weights, so a corrected one starts afresh
+            (self.path / "plan.json").unlink()
+
+    def is_finished(self) -> bool:
+        """A model that has been deleted is written again, from the last checkpoint."""
+        needed = ("_run/result.json", "config.json", "*.safetensors", "tokenizer*.json")
+        return all(any(self.root.glob(pattern)) for pattern in needed)
 
     def read(self, name: str) -> Any:
         path = self.path / f"{name}.json"

@@ -11,6 +11,7 @@ from .budget import Budget
 
 DECAY_SHARE = 0.7  # of the trapezoid
 MUON_RATE, TRAINER_RATE = 4e-3, 5e-5
+RESOLUTION = 10**6
 STRETCHABLE = ("linear", "cosine", "cosine_with_restarts", "cosine_with_min_lr", "polynomial")
 OPEN_ENDED = ("constant", "constant_with_warmup", "inverse_sqrt", "reduce_lr_on_plateau")
 
@@ -45,10 +46,15 @@ def rate_factor(args: Any, budget: Budget) -> Callable[[int], float] | None:
     return factor
 
 
-def stretched(args: Any, resolution: int = 10**6) -> Callable[[float], float]:
-    """One of transformers' schedules, as a function of the share of the run that has passed."""
+def stock_scheduler(args: Any, peak_rate: float) -> Any:
+    """One of transformers' schedules, over `RESOLUTION` steps of a stand-in optimiser."""
+    stand_in = torch.optim.SGD([torch.zeros(1)], lr=peak_rate)
+    return get_scheduler(args.lr_scheduler_type, stand_in, 0, RESOLUTION, args.lr_scheduler_kwargs)
+
+
+def stretched(args: Any) -> Callable[[float], float]:
+    """That schedule as a function of the share of the run that has passed."""
     if args.lr_scheduler_type not in STRETCHABLE:
         raise UserError(f"lr_scheduler_type {args.lr_scheduler_type.value} counts steps, so max_minutes cannot fit it.")
-    stand_in = torch.optim.SGD([torch.zeros(1)], lr=args.learning_rate)
-    (by_step,) = get_scheduler(args.lr_scheduler_type, stand_in, 0, resolution, args.lr_scheduler_kwargs).lr_lambdas
-    return lambda progress: by_step(progress * resolution)
+    (by_step,) = stock_scheduler(args, args.learning_rate).lr_lambdas
+    return lambda progress: by_step(progress * RESOLUTION)

@@ -31,6 +31,9 @@ def test_values_take_the_type_of_their_field_and_not_yamls_guess(tmp_path):
         (START + "corpora: [{train: b.tsv, wieght: 2}]", "Did you mean weight?"),
         (START + "seed: [", "not valid YAML"),
         (START + "seed: 1\nseed: 2", "seed twice"),
+        (START + "batch_tokens: 99\nper_device_train_batch_size: 8", "not both"),
+        (START + "load_best_model_at_end: true", "leave out load_best_model_at_end"),
+        (START + "save_only_model: true", "leave out save_only_model"),
         ("Just a sentence.", "not a recipe"),
     ],
 )
@@ -44,6 +47,13 @@ def test_options_override_the_recipe_and_a_budget_replaces_its_budget(tmp_path):
     recipe = read(tmp_path, text, max_minutes="2", seed=3)
     assert recipe.training == {"max_minutes": 2, "seed": 3}
     assert [(corpus.files[0], corpus.weight) for corpus in recipe.corpora] == [("a.en", 1), ("b.en", 0.5)]
+
+
+def test_an_option_replaces_the_recipes_other_way_to_say_it(tmp_path):
+    text = START + "schedule: paper\nbatch_tokens: 99\nvalid: [v.en, v.no]\nmax_steps: 5"
+    options = {"lr_scheduler_type": "cosine", "per_device_train_batch_size": 8}
+    recipe = read(tmp_path, text, valid_size=3, max_steps=-1, **options)
+    assert (recipe.training, recipe.valid, recipe.valid_size) == (options, None, 3)
 
 
 def test_the_command_line_takes_any_field_with_dashes_or_underscores():

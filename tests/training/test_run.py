@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,7 +14,7 @@ from modeling_vanilla import Translator, UserError
 from modeling_vanilla.training.averaging import average
 from modeling_vanilla.training.run import train
 from tests.toy_translator import save_toy_translator, toy_pairs, toy_translator
-from tests.training.helpers import as_arguments, run_options, write_corpus
+from tests.training.helpers import as_arguments, assert_same_weights, run_options, write_corpus
 from vanilla_cli.main import main
 
 CONFIGURATION = Path(__file__).parents[2] / "configuration"
@@ -54,6 +55,27 @@ def test_another_run_or_other_data_is_refused_and_changes_nothing(tmp_path):
     assert contents(tmp_path / "model") == before
 
 
+def test_a_run_that_failed_before_its_first_checkpoint_can_be_corrected(tmp_path):
+    write_corpus(tmp_path)
+    with pytest.raises(UserError, match="diverged"), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(torch.Tensor, "isfinite", lambda tensor: torch.zeros_like(tensor, dtype=torch.bool))
+        train(**run_options(tmp_path, max_steps=2))
+    assert train(**run_options(tmp_path, max_steps=1, schedule="paper")).steps == 1
+    assert json.loads((tmp_path / "model/_run/plan.json").read_text())["plan"]["training"]["warmup_steps"] == 4000
+
+
+def test_a_moved_and_partly_deleted_model_is_written_again_from_the_checkpoint(tmp_path, capsys):
+    write_corpus(tmp_path)
+    settings = {"max_steps": 2, "eval_steps": 1, "valid_size": 2}
+    train(**run_options(tmp_path, **settings))
+    moved = (tmp_path / "model").rename(tmp_path / "moved")
+    (moved / "model.safetensors").unlink()
+    shutil.rmtree(moved / "_run/snapshots")
+    train(**run_options(tmp_path, "moved", **settings))
+    assert "Resuming" in capsys.readouterr().err
+    assert_same_weights(moved, moved / "_run/checkpoints/checkpoint-2")
+
+
 def test_a_folder_that_holds_something_else_or_is_in_use_is_refused(tmp_path):
     write_corpus(tmp_path)
     before = contents(tmp_path)
@@ -79,6 +101,10 @@ def test_a_folder_that_holds_something_else_or_is_in_use_is_refused(tmp_path):
         ({"preset": "huge"}, "preset must be one of"),
         ({"optim": "magic"}, "magic"),
         ({"report_to": "nowhere"}, "nowhere"),
+        ({"lr_scheduler_type": "warmup_stable_decay"}, "num_decay_steps"),
+        ({"save_strategy": "best"}, "leave out save_strategy"),
+        ({"fp16": True}, "fp16 needs a GPU"),
+        ({"seed": 2**32}, "seed must be from 0"),
         ({"target_lang": "null"}, "--target-lang"),
         ({"model": "."}, "never changed"),
     ],
