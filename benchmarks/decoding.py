@@ -71,13 +71,18 @@ def compare(job, processes, rounds, references):
         time.sleep(0.05)  # until the last engine's threads have stopped spinning
         return processes[name].submit(engines.timed, job, setting).result()
 
+    def trial(name, setting):
+        """A short run is repeated, so that warming up does not decide."""
+        elapsed, _ = timed(name, setting)
+        return min(elapsed, timed(name, setting)[0]) if elapsed < 1 else elapsed
+
     first, best, seconds, outputs = {}, {}, {name: [] for name in processes}, {}
     for name, process in processes.items():
         settings = process.submit(engines.settings, job).result()
         first[name], _ = timed(name, settings[0])
         best[name] = settings[0]
         if len(settings) > 1:
-            tried = {setting: round(1000 * timed(name, setting)[0]) for setting in settings}
+            tried = {setting: round(1000 * trial(name, setting)) for setting in settings}
             best[name] = min(tried, key=tried.get)
             print(f"{job.name}: {name} took, in ms for each setting, {tried}", file=sys.stderr)
     for _ in range(rounds):

@@ -126,9 +126,9 @@ class CTranslate2(Engine):
         self.translators[1] = self.open(1)
 
     def settings(self, job):
-        """All threads on one batch, or on a CPU each thread on a batch of its own."""
+        """All threads on one batch or, on a CPU, each on a batch of its own. Even one sentence may prefer that."""
         count, sizes = len(job.sentences), batch_sizes(job, self.device)
-        if self.device == "cuda" or count == 1 or self.threads == 1:
+        if self.device == "cuda" or self.threads == 1:
             return [(size, 1) for size in sizes]
         share = -(-count // self.threads)
         shares = sorted({min(size, share) for size in (16, *sizes)})

@@ -1,21 +1,17 @@
 """`generate()`. transformers checks the options and prepares the inputs; greedy and beam search then take our loop."""
 
-import warnings
 from typing import Any
 
 import torch
-import transformers as hf
 from torch import Tensor
 from transformers import GenerationConfig, GenerationMixin
-from transformers.integrations.deepspeed import is_deepspeed_zero3_enabled
-from transformers.integrations.fsdp import is_fsdp_managed_module
 from transformers.modeling_outputs import BaseModelOutput
 
-from .graphs import MOST_ENCODED_TOKENS
+from .call import Call
+from .graphs import MOST_ENCODED_TOKENS, Graphs
 from .inference import for_decoding, release
 from .loop import Loop
-from .settings import OURS, chosen_in, fields_of, unless_replaced
-from .steering import SourceLimit
+from .settings import fields_of
 
 POSITIONAL = [
     "logits_processor",
@@ -26,10 +22,12 @@ POSITIONAL = [
     "streamer",
 ]
 CACHE_OPTIONS = ["cache", "past_key_values", "cache_implementation"]
-ENCODER_OPTIONS = ["encoder_outputs", "inputs_embeds", "output_attentions", "output_hidden_states"]
+ENCODER_OPTIONS = ["inputs_embeds", "output_attentions", "output_hidden_states"]
 
 
 class VanillaGenerationMixin(GenerationMixin):
+    generation_config: GenerationConfig
+
     @torch.no_grad()
     def generate(
         self,
@@ -46,25 +44,17 @@ class VanillaGenerationMixin(GenerationMixin):
         `precision` is auto, fp32, bf16, fp16 or int8; unset, it is the model's own dtype.
         """
         options |= zip(POSITIONAL[: len(args)], args, strict=True)
-        if options.get("custom_generate") is not None:
+        if (custom := options.pop("custom_generate", None)) is not None:
             with for_decoding(self, precision, shared=True) as (model, _):
-                return GenerationMixin.generate(model, inputs, generation_config, **options)
+                return GenerationMixin.generate(model, inputs, generation_config, custom_generate=custom, **options)
 
         call = Call(self, inputs, generation_config, options)
         with for_decoding(self, precision, shared=call.sets_any(CACHE_OPTIONS)) as (model, graphs):
-            source, options = call.source, call.options
-            if (
-                graphs is not None
-                and source is not None
-                and source.numel() <= MOST_ENCODED_TOKENS
-                and not call.sets_any(ENCODER_OPTIONS)
-            ):
-                mask = options.get("attention_mask", torch.ones_like(source))
-                with torch.inference_mode():
-                    options["encoder_outputs"] = BaseModelOutput(graphs.encode(model.model.encoder, source, mask))
+            prepare_source(model, call, graphs)
             if call.takes_our_loop:
-                options["custom_generate"] = Loop(call.gnmt_alpha, call.limit, call.sets_any(CACHE_OPTIONS), graphs)
-            return GenerationMixin.generate(model, source, **options)
+                loop = Loop(call.gnmt_alpha, call.limit, call.sets_any(CACHE_OPTIONS), graphs)
+                return GenerationMixin.generate(model, call.source, custom_generate=loop, **call.options)
+            return GenerationMixin.generate(model, call.source, **call.options)
 
     def train(self, mode: bool = True) -> Any:
         if mode:
@@ -75,88 +65,21 @@ class VanillaGenerationMixin(GenerationMixin):
         """A folder without generation_config.json keeps the paper's search."""
         papers = self.generation_config
         super().adjust_generation_fn(*args, **kwargs)
-        loaded: GenerationConfig = self.generation_config
+        loaded = self.generation_config
         if loaded._from_model_config and not fields_of(loaded).keys() & {"num_beams", "max_length", "max_new_tokens"}:
             self.generation_config = papers
 
 
-class Call:
-    """One call's options, with ours turned into what transformers understands."""
-
-    def __init__(
-        self, model: Any, inputs: Tensor | None, config: GenerationConfig | None, options: dict[str, Any]
-    ) -> None:
-        chosen = options, chosen_in(config), chosen_in(model.generation_config)
-        self.gnmt_alpha = unless_replaced("gnmt_alpha", ("length_penalty",), *chosen)
-        extra_tokens = unless_replaced("max_extra_tokens", ("max_length", "max_new_tokens"), *chosen)
-
-        known = vars(model.generation_config).keys() - {"transformers_version"}
-        self.options = {name: value for name, value in fields_of(config).items() if name in known} | options
-        for name in (*OURS, "labels"):  # Seq2SeqTrainer passes its whole batch
-            self.options.pop(name, None)
-        self.source = self.options.pop("input_ids", None) if inputs is None else inputs
-        self.settings = GenerationConfig()
-        vars(self.settings).update(fields_of(model.generation_config) | self.options)
-
-        refuse_impossible(self.gnmt_alpha, extra_tokens, self.settings.num_beams)
-        self.hide_padding()
-        self.limit = None if extra_tokens is None else self.limit_by_source(extra_tokens)
-        if options.get("max_length") is None and self.options.get("max_new_tokens", self.settings.max_new_tokens):
-            self.options["max_length"] = None  # or transformers warns that both are set
-        self.takes_our_loop = self.choose_loop(model, asked_for_alpha=options.get("gnmt_alpha") is not None)
-
-    def sets_any(self, names: list[str]) -> bool:
-        values = (getattr(self.settings, name, None) for name in names)
-        return any(value is not None and value is not False for value in values)
-
-    def hide_padding(self) -> None:
-        """Without a mask, a sentence's output would depend on how far its batch pads it."""
-        if self.options.get("attention_mask") is None:
-            self.options.pop("attention_mask", None)
-            pad = self.settings.pad_token_id
-            if self.source is not None and pad not in (None, self.settings.eos_token_id):
-                self.options["attention_mask"] = (self.source != pad).long()
-
-    def limit_by_source(self, extra_tokens: int) -> Tensor:
-        mask = self.options.get("attention_mask")
-        if mask is None:
-            encoded = self.options.get("encoder_outputs") or [self.options.get("inputs_embeds")]
-            if (source := encoded[0] if self.source is None else self.source) is None:
-                raise ValueError("generate() needs input_ids, inputs_embeds or encoder_outputs")
-            mask = source.new_ones(source.shape[:2])
-        shortest = self.settings.min_new_tokens or self.settings.min_length or 0
-        limit = (mask.count_nonzero(-1) + extra_tokens).clamp(min=shortest + 1)
-        self.options["max_new_tokens"] = int(limit.max())
-        return limit
-
-    def choose_loop(self, model: Any, asked_for_alpha: bool) -> bool:
-        settings, options = self.settings, self.options
-        synced = options.get("synced_gpus")
-        if synced is None:
-            synced = is_deepspeed_zero3_enabled() or is_fsdp_managed_module(model)
-        mode = settings.get_generation_mode(options.get("assistant_model"))
-        if mode in ("greedy_search", "beam_search") and not synced and not self.sets_any(["streamer", "is_assistant"]):
-            if settings.stop_strings is not None and options.get("tokenizer") is not None:
-                self.add_criterion(hf.StopStringCriteria(options["tokenizer"], settings.stop_strings))
-                options["stop_strings"] = None  # transformers keeps the tokenizer from a custom loop
-            return True
-
-        if self.limit is not None and self.limit.min() < self.limit.max():
-            self.add_criterion(SourceLimit(self.limit))
-        if self.gnmt_alpha is not None and (settings.num_beams or 1) > 1 and (asked_for_alpha or synced):
-            message = "sampling and synced_gpus take transformers' loop, which has length_penalty and no gnmt_alpha"
-            warnings.warn(message, stacklevel=5)
-        return False
-
-    def add_criterion(self, criterion: Any) -> None:
-        others = self.options.get("stopping_criteria") or []
-        self.options["stopping_criteria"] = hf.StoppingCriteriaList([*others, criterion])
-
-
-def refuse_impossible(gnmt_alpha: Any, max_extra_tokens: Any, num_beams: Any) -> None:
-    if num_beams is not None and not (isinstance(num_beams, int) and num_beams >= 1):
-        raise ValueError(f"num_beams must be a whole number, 1 or more, not {num_beams!r}")
-    if gnmt_alpha is not None and not (isinstance(gnmt_alpha, int | float) and abs(gnmt_alpha) <= 10):
-        raise ValueError(f"gnmt_alpha must be a number from -10 to 10, not {gnmt_alpha!r}")
-    if max_extra_tokens is not None and not (isinstance(max_extra_tokens, int) and max_extra_tokens >= 0):
-        raise ValueError(f"max_extra_tokens must be a whole number, 0 or more, not {max_extra_tokens!r}")
+def prepare_source(model: Any, call: Call, graphs: Graphs | None) -> None:
+    """Gives the source the precision of `model`, and encodes it with a CUDA graph where that is faster."""
+    source, options = call.source, call.options
+    if options.get("inputs_embeds") is not None:
+        options["inputs_embeds"] = options["inputs_embeds"].to(model.dtype)
+    if (encoded := options.get("encoder_outputs")) is not None:
+        # A copy, because transformers repeats it for each beam in place.
+        others = {name: getattr(encoded, name, None) for name in ("hidden_states", "attentions")}
+        options["encoder_outputs"] = BaseModelOutput(encoded[0].to(model.dtype), **others)
+    elif graphs and source is not None and source.numel() <= MOST_ENCODED_TOKENS and not call.sets_any(ENCODER_OPTIONS):
+        mask = options.get("attention_mask", torch.ones_like(source))
+        with torch.inference_mode():
+            options["encoder_outputs"] = BaseModelOutput(graphs.encode(model.model.encoder, source, mask))

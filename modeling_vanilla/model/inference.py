@@ -7,7 +7,6 @@ call. They are kept beside the model and not in it, so copying, pickling and sav
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
-from types import SimpleNamespace
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -16,7 +15,7 @@ from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.modules import module as every_module
 
-from .attention_kernels import BATCHED
+from .attention_kernels import attention_config
 from .dropout import Dropout
 from .graphs import Graphs, Recorder
 from .memory import SPARE
@@ -45,7 +44,7 @@ class Prepared:
             self.kind, self.product_dtype, self.dtype = Int8Product, torch.float32, torch.float32
         elif on_cpu and has_kernels(dtype) and model.config.d_model >= NARROWEST_WORTH_PACKING:
             self.kind, self.dtype = PackedProduct, torch.float32
-        self.short_attention = on_cpu and model.config._attn_implementation == "sdpa"
+        self.attention = attention_config(dtype) if on_cpu and model.config._attn_implementation == "sdpa" else None
         self.products: dict[int, Product] = {}
         self.parameters: dict[int, Tensor] = {}
         self.graphs = Graphs(model.device) if Recorder.works_on(model.device) else None
@@ -72,9 +71,9 @@ class Prepared:
         fields["_parameters"] = parameters
         if fields.get("activation") is nn.functional.relu:
             fields["activation"] = torch.relu_  # nothing else reads its input
-        if group and self.short_attention:
-            fields["config"] = SimpleNamespace(_attn_implementation=BATCHED)
-        return twin
+        if group and self.attention:
+            fields["config"] = self.attention
+        return twin.forward if type(module) in (nn.LayerNorm, Dropout) else twin  # there are no hooks to look for
 
     def product(self, *layers: Any) -> Product:
         if id(layers[0]) not in self.products:

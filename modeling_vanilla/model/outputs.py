@@ -1,5 +1,6 @@
 """The search's results, in the shapes that transformers returns."""
 
+import warnings
 from typing import Any
 
 import torch
@@ -13,7 +14,10 @@ def as_output(search: Search, histories: Tensor, scores: Tensor, prefix: Tensor,
     returned = config.num_return_sequences
     histories, scores = histories[:, :returned].flatten(0, 1), scores[:, :returned].flatten().clone()
     written = (histories != NOTHING) & (scores != -torch.inf)[:, None]
-    length = int(written.sum(1).max())
+    if not scores[::returned].isfinite().all():
+        message = "a sentence has no possible output: every token is banned, or the model's numbers are not finite"
+        warnings.warn(message, stacklevel=2)
+    length = max(1, int(written.sum(1).max()))
     histories, written = histories[:, :length], written[:, :length]
     pad = config.pad_token_id if config.pad_token_id is not None else search.eos[0] if len(search.eos) else NOTHING
     tokens = torch.where(written, histories % search.vocab, pad)

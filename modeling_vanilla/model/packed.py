@@ -4,6 +4,7 @@ The kernels are oneDNN's, which ship with PyTorch. A plain layer makes that layo
 """
 
 import platform
+from collections.abc import Sequence
 from functools import cache
 
 import torch
@@ -61,8 +62,8 @@ class Int8Product(Product):
         return y.mul_(largest) if self.bias is None else torch.addcmul(self.bias, y, largest, out=y)
 
 
-def joined(tensors: list[Tensor]) -> Tensor:
-    return torch.cat(tensors) if len(tensors) > 1 else tensors[0].detach().contiguous()
+def joined(tensors: Sequence[Tensor]) -> Tensor:
+    return torch.cat([*tensors]) if len(tensors) > 1 else tensors[0].detach().contiguous()
 
 
 def int8_product(x_bytes: Tensor, weight: Tensor, scales: Tensor, zero_points: Tensor) -> Tensor:

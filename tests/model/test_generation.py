@@ -148,6 +148,25 @@ def test_the_source_may_be_embedded_or_encoded(model):
     assert torch.equal(model.generate(encoder_outputs=encoded, attention_mask=mask, max_extra_tokens=2), expected)
 
 
+def test_an_encoded_source_can_be_used_again_and_in_another_precision():
+    model = toy_model()
+    encoded = model.get_encoder()(**INPUTS)
+    for precision in (None, "bf16", None):
+        assert len(model.generate(encoder_outputs=encoded, precision=precision, max_new_tokens=2)) == len(SOURCE)
+
+
+def test_a_callers_own_loop_is_called(model):
+    assert model.generate(**INPUTS, custom_generate=lambda *args, **kwargs: "mine") == "mine"
+
+
+@pytest.mark.parametrize("beams", [1, 4])
+def test_a_broken_model_is_reported_and_does_not_hang(beams):
+    model = toy_model()
+    model.model.decoder.layers[0].fc1.bias.data[0] = torch.nan
+    with pytest.warns(UserWarning, match="not finite"):
+        assert len(model.generate(**INPUTS, num_beams=beams)) == len(SOURCE)
+
+
 def test_the_output_can_be_trained_on(model):
     output = model.generate(**INPUTS, max_new_tokens=3, return_dict_in_generate=True)
     assert not any(tensor.is_inference() for tensor in (output.sequences, output.sequences_scores))
@@ -193,13 +212,14 @@ def test_the_limit_set_closest_to_the_call_holds(stored, call, length, caplog, m
         ({"gnmt_alpha": float("nan")}, "gnmt_alpha must"),
         ({"num_beams": 0}, "num_beams must"),
         ({"precision": "int4"}, "precision must"),
+        ({"input_ids": SOURCE[:0]}, "at least one token"),
         ({"num_beam": 2}, "num_beam"),
         ({"streamer": object()}, "num_beams"),
     ],
 )
 def test_an_impossible_call_is_refused(model, options, message):
     with pytest.raises(ValueError, match=message):
-        model.generate(**INPUTS, **options)
+        model.generate(**INPUTS | options)
 
 
 def test_sampling_says_that_it_cannot_follow_gnmt_alpha(model):

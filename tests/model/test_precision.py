@@ -5,6 +5,7 @@ import gc
 import pickle
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -15,7 +16,7 @@ from torch import nn
 from transformers import GenerationMixin
 
 from modeling_vanilla.model import inference, packed
-from modeling_vanilla.model.attention_kernels import batched_attention
+from modeling_vanilla.model.attention_kernels import attention_config, batched_attention
 from tests.model.test_search import lively_model, trimmed
 from tests.toy_translator import toy_pairs, toy_translator
 from tests.toys import PAD, padded, random_sentences
@@ -89,8 +90,9 @@ def test_in_int8_a_sentence_does_not_depend_on_its_batch():
 def test_batched_attention_equals_torchs(queries, keys, masked):
     q, k, v = torch.randn(20, 4, queries, 8), torch.randn(20, 4, keys, 8), torch.randn(20, 4, keys, 6)
     mask = torch.randn(20, 1, queries, keys) if masked else None
+    module = SimpleNamespace(config=attention_config(torch.int8))
     expected = nn.functional.scaled_dot_product_attention(q, k, v, mask).transpose(1, 2)
-    torch.testing.assert_close(batched_attention(None, q, k, v, mask)[0], expected)
+    torch.testing.assert_close(batched_attention(module, q, k, v, mask)[0], expected)
 
 
 def optimiser_step(model):
