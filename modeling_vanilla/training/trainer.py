@@ -14,6 +14,8 @@ from transformers.trainer import DEFAULT_PROGRESS_CALLBACK, PrinterCallback
 from transformers.trainer_utils import speed_metrics
 
 from ..console import notice
+from ..errors import UserError
+from ..model.configuration_transformer import VanillaConfig
 from .arguments import Additions, VanillaTrainingArguments
 from .budget import Budget, Tally
 from .checkpoints import AtomicCheckpoints
@@ -43,6 +45,8 @@ class VanillaTrainer(AtomicCheckpoints, AllowListedUploads):
             args._n_gpu = 1
         args.accelerator_config.non_blocking |= args.device.type == "cuda"
         super().__init__(model, args, *others, **options)
+        if (kind := self.model.config.model_type) != VanillaConfig.model_type:
+            raise UserError(f"VanillaTrainer cannot train a {kind} model as it is. Convert it with `vanilla import`.")
         if isinstance(self.data_collator, DataCollatorWithPadding):  # Trainer's default, which cannot pad labels
             self.data_collator = DataCollatorForSeq2Seq(self.data_collator.tokenizer, self.model)
         if args.learning_rate is None:

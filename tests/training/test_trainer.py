@@ -5,7 +5,7 @@ import pytest
 import torch
 from datasets import Dataset
 from peft import LoraConfig, get_peft_model
-from transformers import DataCollatorForSeq2Seq, Seq2SeqTrainer, Seq2SeqTrainingArguments
+from transformers import DataCollatorForSeq2Seq, MarianConfig, MarianMTModel, Seq2SeqTrainer, Seq2SeqTrainingArguments
 
 from modeling_vanilla import UserError, VanillaTrainer
 from modeling_vanilla.training.budget import find_plateau
@@ -74,6 +74,12 @@ def test_a_stream_is_repeated_until_the_minutes_are_spent(tmp_path, monkeypatch)
     trainer = small_trainer(tmp_path, max_minutes=0.1, per_device_train_batch_size=1)
     trainer.train_dataset = Dataset.from_list(uneven_pairs(2)).to_iterable_dataset()
     assert trainer.train().global_step == 6
+
+
+def test_a_model_of_another_class_is_sent_to_import(tmp_path):
+    sizes = {"d_model": 16, "encoder_layers": 1, "decoder_layers": 1}
+    with pytest.raises(UserError, match="vanilla import"):
+        small_trainer(tmp_path, MarianMTModel(MarianConfig(**sizes)))
 
 
 def test_a_custom_collator_is_not_bypassed(tmp_path, capsys):
