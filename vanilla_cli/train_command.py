@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from .data_options import add_data_options
 
 if TYPE_CHECKING:
-    from modeling_vanilla.training.run import Result
+    from modeling_vanilla.training.finishing import Result
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -54,7 +54,7 @@ def layer_parameters(config: VanillaConfig) -> int:
 def tokens_to_train(recipe: Recipe, config: VanillaConfig, corpus_tokens: float, machine: Machine) -> float:
     """About how many target tokens the run will see."""
     given, limits = recipe.training, []
-    if given.get("max_steps", -1) > 0:
+    if "max_steps" in given:
         limits.append(given["max_steps"] * given.get("batch_tokens", 8192 if machine.is_gpu else 2048))
     elif "num_train_epochs" in given:
         limits.append(given["num_train_epochs"] * corpus_tokens)
@@ -90,7 +90,9 @@ def choose_plan(recipe: Recipe, config: VanillaConfig, corpus_tokens: int, valid
     given = recipe.training
     tokens = tokens_to_train(recipe, config, corpus_tokens, machine)
     batch_tokens = given.get("batch_tokens") or choose_batch(recipe, tokens, corpus_tokens, machine)
-    steps = given["max_steps"] if given.get("max_steps", -1) > 0 else math.ceil(tokens / batch_tokens)
+    is_counted = "max_steps" in given and "max_minutes" not in given
+    steps = given["max_steps"] if is_counted else math.ceil(tokens / batch_tokens)
+    steps = min(steps, given.get("max_steps", steps))
     # A validation costs about as much as training on its tokens; these take at most 3% of the run.
     validations = min(max(int(0.03 * tokens / valid_tokens), 1), 20)
 
@@ -98,7 +100,7 @@ def choose_plan(recipe: Recipe, config: VanillaConfig, corpus_tokens: int, valid
     chosen: dict[str, Any] = {"muon": is_muon, "eval_steps": math.ceil(steps / validations)}
     if "per_device_train_batch_size" not in given:
         chosen["batch_tokens"] = batch_tokens
-    if "max_minutes" in given and given.keys().isdisjoint(BUDGETS - {"max_minutes"}):
+    if "max_minutes" in given:  # a share of the budget, since the number of steps is only a guess
         chosen["eval_steps"] = 1 / max(validations, 2)
     if "lr_scheduler_type" not in given:
         chosen["schedule"] = "trapezoid"
@@ -115,7 +117,7 @@ def choose_plan(recipe: Recipe, config: VanillaConfig, corpus_tokens: int, valid
 
 def choose_batch(recipe: Recipe, tokens: float, corpus_tokens: int, machine: Machine) -> int:
     """A few thousand steps suit a short run. Long ones reach the paper's batch."""
-    if recipe.training.get("max_steps", -1) > 0:
+    if "max_steps" in recipe.training:
         wanted = 8192.0 if machine.is_gpu else 2048.0
     else:
         wanted = max(0.75 * math.sqrt(tokens), 4096 if machine.is_gpu else 512)

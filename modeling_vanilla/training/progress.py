@@ -1,4 +1,4 @@
-"""The progress bar: loss, tokens a second and time left."""
+"""What a run shows: its settings, then a bar with the loss, tokens a second and time left."""
 
 import time
 from datetime import timedelta
@@ -8,9 +8,33 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from transformers import TrainerCallback, TrainerControl, TrainerState
 
 from ..console import console, notice
+from .arguments import UNLIMITED_STEPS
 from .budget import Budget
 
 SECONDS_BETWEEN_LINES = 20  # in a log file, where a bar cannot redraw itself
+
+
+def describe(model: Any, args: Any, is_new: bool) -> None:
+    config = model.config
+    budgets = [f"{args.max_minutes:g} minutes"] if args.max_minutes else []
+    if args.max_steps != UNLIMITED_STEPS:
+        budgets.append(f"{args.max_steps:,} steps" if args.max_steps > 0 else f"{args.num_train_epochs:g} epochs")
+    if args.plateau_patience and args.eval_strategy != "no":
+        budgets.append("until validation stops improving")
+    batch = f"{args.batch_tokens:,} tokens" if args.batch_tokens else f"{args.train_batch_size} pairs a device"
+    rate = "" if args.learning_rate is None else f", peak rate {args.learning_rate:g}"
+    notice(
+        f"Model: {config.encoder_layers}+{config.decoder_layers} layers, d_model {config.d_model}, d_ff {config.d_ff}, "
+        f"{config.num_heads} heads, vocabulary {config.vocab_size:,}, dropout {config.dropout:g} "
+        f"({model.num_parameters():,} parameters)\n"
+        f"Training: {' or '.join(budgets)}; {batch} a step; {'Muon' if args.muon else args.optim.value}, "
+        f"{args.schedule or args.lr_scheduler_type.value} schedule{rate}, warm-up {args.warmup_steps:g}; "
+        f"{'bf16' if args.bf16 else 'fp16' if args.fp16 else 'fp32'} on {args.world_size} x {args.device.type}"
+    )
+    if args.warmup_steps >= args.max_steps > 1:
+        notice("The warm-up is as long as the whole run, so the rate never reaches its peak. Lower warmup_steps.")
+    if args.warmup_steps == 0 and is_new and not config.pre_norm:
+        notice("The paper's post-norm layers often fail to learn without a warm-up. Set warmup_steps, or pre_norm.")
 
 
 class ProgressBar(TrainerCallback):

@@ -1,8 +1,6 @@
 """`vanilla train` as one call: from a recipe to a model folder."""
 
-import shutil
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,40 +11,21 @@ from transformers.utils import logging
 from ..console import console, notice
 from ..errors import UserError
 from ..evaluation.scoring import Scores
-from ..pretrained.credit import Credit, read_credit
-from .arguments import UNLIMITED_STEPS, VanillaTrainingArguments
+from .arguments import VanillaTrainingArguments
 from .averaging import Snapshots
-from .card import CardFacts, write_card
-from .checkpoints import WRITE_ERRORS, flush_to_disk
-from .curves import draw_curves
+from .finishing import Result, finish
 from .hub import upload
 from .plan import Machine, micro_batches
 from .preparation import Prepared, initial_model, prepare
+from .progress import describe
 from .ranks import on_first_rank
 from .recipe import Recipe, read_recipe
 from .run_folder import RunFolder, request_of
 from .schedule import stock_scheduler
-from .selection import candidates, keep_best, try_out
 from .trainer import VanillaTrainer
-from .uploads import card_recipe, repository_for
+from .uploads import repository_for
 
-SAMPLES = 3
 DEFAULTS = {"eval_strategy": "steps", "eval_steps": 0.1, "logging_steps": 25, "save_total_limit": 1, "save_minutes": 10}
-
-
-@dataclass(frozen=True)
-class Result:
-    output_dir: str
-    kept: str  # which weights the folder holds
-    scores: Scores  # on the validation pairs
-    scores_before: Scores | None  # of the starting model, when fine-tuning
-    scores_after: Scores  # of the best trained weights, which a fine-tuning run may not have kept
-    samples: list[tuple[str, str, str]]  # source, translation, reference
-    steps: int
-    seconds: float
-    target_tokens: int
-    skipped_steps: int
-    url: str | None = None
 
 
 def train(recipe: str | Path | None = None, **options: Any) -> Result | None:
@@ -143,79 +122,3 @@ def fit(recipe: Recipe, prepared: Prepared, folder: RunFolder) -> VanillaTrainer
     except ImportError as error:  # of an optimiser from another package
         raise UserError(str(error)) from error
     return trainer
-
-
-def describe(model: Any, args: Any, is_new: bool) -> None:
-    config = model.config
-    budgets = [f"{args.max_minutes:g} minutes"] if args.max_minutes else []
-    if args.max_steps != UNLIMITED_STEPS:
-        budgets.append(f"{args.max_steps:,} steps" if args.max_steps > 0 else f"{args.num_train_epochs:g} epochs")
-    if args.plateau_patience and args.eval_strategy != "no":
-        budgets.append("until validation stops improving")
-    batch = f"{args.batch_tokens:,} tokens" if args.batch_tokens else f"{args.train_batch_size} pairs a device"
-    rate = "" if args.learning_rate is None else f", peak rate {args.learning_rate:g}"
-    notice(
-        f"Model: {config.encoder_layers}+{config.decoder_layers} layers, d_model {config.d_model}, d_ff {config.d_ff}, "
-        f"{config.num_heads} heads, vocabulary {config.vocab_size:,}, dropout {config.dropout:g} "
-        f"({model.num_parameters():,} parameters)\n"
-        f"Training: {' or '.join(budgets)}; {batch} a step; {'Muon' if args.muon else args.optim.value}, "
-        f"{args.schedule or args.lr_scheduler_type.value} schedule{rate}, warm-up {args.warmup_steps:g}; "
-        f"{'bf16' if args.bf16 else 'fp16' if args.fp16 else 'fp32'} on {args.world_size} x {args.device.type}"
-    )
-    if args.warmup_steps >= args.max_steps > 1:
-        notice("The warm-up is as long as the whole run, so the rate never reaches its peak. Lower warmup_steps.")
-    if args.warmup_steps == 0 and is_new and not config.pre_norm:
-        notice("The paper's post-norm layers often fail to learn without a warm-up. Set warmup_steps, or pre_norm.")
-
-
-def finish(recipe: Recipe, prepared: Prepared, folder: RunFolder, trainer: VanillaTrainer, repo_id: str | None) -> None:
-    """Chooses the weights, writes the model folder, and only then records that the run is finished."""
-    tokenizer, valid, state, args = trainer.processing_class, prepared.valid_text, trainer.state, trainer.args
-    model = initial_model(recipe, prepared, folder, args.seed)[0].to(args.device)  # free of the trainer's wrappers
-    options = candidates(trainer.model, Snapshots(folder.snapshots, prepared.plan.average_last), state)
-    before = try_out("the starting model", model, tokenizer, valid, recipe.bleu_tokenizer) if recipe.model else None
-    kept = after = keep_best(model, tokenizer, options, valid, recipe.bleu_tokenizer)
-    if before and before.scores.chrf >= after.scores.chrf:
-        kept, model = before, initial_model(recipe, prepared, folder, args.seed)[0]
-
-    credit = read_credit(recipe.model) if recipe.model else Credit()
-    facts = CardFacts(
-        repo_id=repo_id,
-        train_pairs=prepared.train_pairs,
-        valid_pairs=len(valid),
-        dataset=dataset if isinstance(dataset := recipe.corpora[0].dataset, str) else None,
-        recipe={**card_recipe(args, state.global_step), "weights": kept.name},
-        scores=kept.scores,
-        **{**credit.metadata(), **({"license": recipe.license} if recipe.license else {})},
-    )
-    step = max(len(valid) // SAMPLES, 1)
-    result = Result(
-        output_dir=recipe.output_dir,
-        kept=kept.name,
-        scores=kept.scores,
-        scores_before=before.scores if before else None,
-        scores_after=after.scores,
-        samples=list(zip(valid["source"], kept.translations, valid["target"], strict=True))[::step][:SAMPLES],
-        steps=state.global_step,
-        **asdict(trainer.budget.tally),
-    )
-    try:
-        publish(folder, model, tokenizer, facts, credit)
-        draw_curves(state.log_history, folder.root / "curves.png")
-        folder.write("result", asdict(result))
-    except WRITE_ERRORS as error:
-        raise UserError(f"cannot write {folder.root}: {error}\nFree some space, then repeat the command.") from error
-
-
-def publish(folder: RunFolder, model: Any, tokenizer: Any, facts: CardFacts, credit: Credit) -> None:
-    unfinished = folder.path / "model"
-    shutil.rmtree(unfinished, ignore_errors=True)
-    model.save_pretrained(unfinished)
-    tokenizer.save_pretrained(unfinished)
-    write_card(unfinished, model, facts)
-    credit.copy_license_files(unfinished)
-    flush_to_disk(unfinished)
-    # The config comes last: without it, the folder does not load.
-    for file in sorted(unfinished.iterdir(), key=lambda file: file.name == "config.json"):
-        file.replace(folder.root / file.name)
-    unfinished.rmdir()
