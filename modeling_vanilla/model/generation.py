@@ -7,6 +7,7 @@ from torch import Tensor
 from transformers import GenerationConfig, GenerationMixin
 from transformers.modeling_outputs import BaseModelOutput
 
+from .cache import CACHE_FIELD, empty_cache
 from .call import Call
 from .graphs import MOST_ENCODED_TOKENS, Graphs
 from .inference import for_decoding, release
@@ -49,10 +50,13 @@ class VanillaGenerationMixin(GenerationMixin):
                 return GenerationMixin.generate(model, inputs, generation_config, custom_generate=custom, **options)
 
         call = Call(self, inputs, generation_config, options)
-        with for_decoding(self, precision, shared=call.sets_any(CACHE_OPTIONS)) as (model, graphs):
+        callers_cache = call.sets_any(CACHE_OPTIONS)
+        with for_decoding(self, precision, shared=callers_cache) as (model, graphs):
             prepare_source(model, call, graphs)
             if call.takes_our_loop:
-                loop = Loop(call.gnmt_alpha, call.limit, call.sets_any(CACHE_OPTIONS), graphs)
+                loop = Loop(call.gnmt_alpha, call.limit, callers_cache, graphs)
+                if not callers_cache and call.settings.use_cache is not False:
+                    call.options[CACHE_FIELD] = empty_cache()  # transformers takes milliseconds to make one
                 return GenerationMixin.generate(model, call.source, custom_generate=loop, **call.options)
             return GenerationMixin.generate(model, call.source, **call.options)
 
