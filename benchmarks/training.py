@@ -30,20 +30,24 @@ def parse_arguments():
     parser.add_argument("--batch-tokens", type=int, help="default: 25,000 on a GPU and 4,096 on a CPU")
     parser.add_argument("--steps", type=int, help="timed steps (default: 500 on a GPU and 6 on a CPU)")
     parser.add_argument(
-        "--only", nargs="+", metavar="NAME", help=f"of {', '.join(CONTENDERS)}; NAME+malloc tunes glibc"
+        "--only",
+        nargs="+",
+        metavar="NAME",
+        help=f"of {', '.join(CONTENDERS)}; add +eager for plain attention, +malloc to tune glibc",
     )
     parser.add_argument("--all", action="store_true", help="also base at 4,096 tokens a step, and big")
     return parser.parse_args()
 
 
 def encode_corpus(args, folder):
-    from datasets import concatenate_datasets
+    from datasets import concatenate_datasets, disable_progress_bars
 
     from modeling_vanilla.data.cleaning import clean
     from modeling_vanilla.data.corpus import Corpus
     from modeling_vanilla.data.encoding import encode
     from modeling_vanilla.data.tokenizer import train_tokenizer
 
+    disable_progress_bars()
     pairs = [clean(Corpus(files), folder / "cache")[0] for files in zip(args.source, args.target, strict=True)]
     pairs = concatenate_datasets(pairs)
     tokenizer = train_tokenizer(pairs, args.vocab_size)
@@ -53,7 +57,8 @@ def encode_corpus(args, folder):
 
 def measure(name, job):
     """The contender's figures, or None if it failed. Compilation caches start empty."""
-    contender, _, is_tuned = name.partition("+")
+    contender, *extras = name.split("+")
+    is_tuned, job = "malloc" in extras, {**job, "attention": "eager" if "eager" in extras else "sdpa"}
     with tempfile.TemporaryDirectory() as scratch:
         environment = {**os.environ, **(TUNED_ALLOCATOR if is_tuned else {}), "TORCHINDUCTOR_CACHE_DIR": scratch}
         job = json.dumps({**job, "scratch": scratch, "started": time.time()})
@@ -71,7 +76,10 @@ def main():
 
     on_gpu = torch.cuda.is_available()
     names = ["ours", "stock", "stock-on-ours", "bucketed", "compiled"]
-    names = args.only or [*names, *(["eole"] if on_gpu else ["bucketed+malloc", "compiled+malloc"])]
+    names = args.only or [
+        *names,
+        *(["eole"] if on_gpu else ["bucketed+eager", "bucketed+malloc", "bucketed+eager+malloc"]),
+    ]
     rows = [(args.preset, args.batch_tokens or (25000 if on_gpu else 4096))]
     rows += [("base", 4096), ("big", 25000)] if args.all else []
     machine = torch.cuda.get_device_name() if on_gpu else f"{torch.get_num_threads()} CPU threads"

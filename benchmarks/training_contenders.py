@@ -38,7 +38,8 @@ def marian_model(job):
     settings = {name: getattr(ours, name) for name in (*shared, "pad_token_id", "decoder_start_token_id")}
     for side in ("encoder", "decoder"):
         settings |= {f"{side}_attention_heads": ours.num_heads, f"{side}_ffn_dim": ours.d_ff}
-    return MarianMTModel(MarianConfig(**settings, decoder_vocab_size=ours.vocab_size, activation_function="relu"))
+    settings |= {"decoder_vocab_size": ours.vocab_size, "activation_function": "relu"}
+    return MarianMTModel(MarianConfig(**settings, attn_implementation=job.attention))
 
 
 def collator_for(job, model):
