@@ -3,7 +3,7 @@
     python benchmarks/training.py --source news/*.en --target news/*.de
 
 Each contender runs in a process of its own, with the same sizes, tokenizer, precision and optimiser. Speeds count real
-target tokens, after the first steps. On a GPU, --all gives every figure of docs/performance.md in one call.
+target tokens, after the first steps. On a GPU, --all adds the other sizes of model and batch.
 """
 
 import argparse
