@@ -39,7 +39,7 @@ def test_another_encoding_is_refused_with_its_line_and_read_once_named(tmp_path,
     assert list(read_lines(path, encoding)) == lines
 
 
-@pytest.mark.parametrize("content", [None, b"not compressed", gzip.compress(b"text\n" * 99)[:-9]])
+@pytest.mark.parametrize("content", [None, b"not compressed", gzip.compress(b"text\n" * 99, mtime=0)[:-9]])
 def test_a_missing_or_damaged_file_is_named(tmp_path, content):
     if content:
         (tmp_path / "a.gz").write_bytes(content)

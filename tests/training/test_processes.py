@@ -113,11 +113,8 @@ LAUNCHERS = {
         f"-m torch.distributed.run --nnodes 2 --node-rank {rank} --master-addr 127.0.0.1 --master-port {{port}}"
         for rank in (0, 1)
     ],
-    "accelerate": [
-        "-m accelerate.commands.launch --cpu --num_processes 2 --num_machines 2 --main_process_ip 127.0.0.1 "
-        f"--main_process_port {{port}} --machine_rank {rank}"
-        for rank in (0, 1)
-    ],
+    # --multi_gpu starts the processes as it would for GPUs; Accelerate's own CPU mode needs MPI.
+    "accelerate": ["-m accelerate.commands.launch --multi_gpu --num_processes 2 --main_process_port {port}"],
 }
 
 
