@@ -43,6 +43,8 @@ class VanillaTrainer(AtomicCheckpoints, AllowListedUploads):
         if args.n_gpu > 1:
             notice("Training on one GPU. To use them all, start this script with `accelerate launch` or `torchrun`.")
             args._n_gpu = 1
+        if args.device.type == "cpu":  # several processes get `cpu:0`, onto which transformers 5.17 cannot resume
+            args._setup_devices = torch.device("cpu")
         args.accelerator_config.non_blocking |= args.device.type == "cuda"
         super().__init__(model, args, *others, **options)
         if (kind := self.model.config.model_type) != VanillaConfig.model_type:
