@@ -15,6 +15,7 @@ T = TypeVar("T")
 
 @functools.cache
 def cpu_group(world: Any) -> Any:
+    """One for each default group, `world`, which a program may destroy and make again."""
     return distributed.new_group(backend="gloo", timeout=timedelta(days=1))  # preparing a corpus may take hours
 
 
