@@ -18,7 +18,7 @@ def shape(layers: int, d_model: int, d_ff: int, heads: int = 4) -> dict[str, int
 
 
 SIZES = [
-    *(shape(2, 64, 256), shape(2, 128, 256), shape(3, 128, 384), shape(4, 128, 512), shape(4, 192, 768)),
+    *(shape(2, 128, 256), shape(3, 128, 384), shape(4, 128, 512), shape(4, 192, 768)),
     *(shape(4, 256, 1024), PRESETS["small"], shape(6, 384, 1536, 6), shape(6, 512, 2048, 8), shape(6, 1024, 4096, 16)),
 ]
 
