@@ -7,10 +7,9 @@ from typing import Any
 import torch
 
 from ..model.configuration_transformer import PRESETS, VanillaConfig
-from .recipe import Recipe
+from .recipe import BUDGET, Recipe
 
 BYTES_PER_TOKEN = 4.3  # roughly, for sizing before there is a tokenizer
-BUDGETS = {"max_steps", "num_train_epochs", "max_minutes"}
 
 
 def shape(layers: int, d_model: int, d_ff: int, heads: int = 4) -> dict[str, int]:
@@ -107,9 +106,9 @@ def choose_plan(recipe: Recipe, config: VanillaConfig, corpus_tokens: int, valid
     if given.get("schedule") == "paper":
         chosen["warmup_steps"] = 4000
     else:
-        chosen["warmup_steps"] = min(max(steps // 25, 1), 4000) if is_muon else min(max(steps // 10, 1), 4000)
+        chosen["warmup_steps"] = min(max(steps // (25 if is_muon else 10), 1), 4000)
         chosen["learning_rate"] = choose_rate(recipe, config, is_muon)
-    if given.keys().isdisjoint(BUDGETS):
+    if given.keys().isdisjoint(BUDGET):
         chosen.update(max_steps=steps, plateau_patience=2)
     regularisation = {"dropout": choose_dropout(config, tokens, corpus_tokens)}
     return Plan({} if recipe.model or "dropout" in recipe.config else regularisation, chosen, recipe.average_last or 3)
