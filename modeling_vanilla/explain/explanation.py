@@ -80,9 +80,7 @@ def explain(
 
 
 def within_limit(ids: list[int], name: str, config: Any) -> list[int]:
-    limit = MAX_TOKENS
-    if config.positions == "learned":
-        limit = min(limit, config.max_learned_positions - config.first_position)
+    limit = min(MAX_TOKENS, config.position_limit)
     if len(ids) > limit:
         raise UserError(f"The {name} has {len(ids):,} tokens, and the limit is {limit}. Explain a shorter sentence.")
     return ids

@@ -40,7 +40,7 @@ def for_ctranslate2(model: VanillaForConditionalGeneration, tokens: list[str]) -
     # transformers counts the start token in max_length and min_length.
     longest, shortest = settings.pop("max_length", MAX_POSITIONS) - 1, max(settings.pop("min_length", 0) - 1, 0)
     config = model.config
-    positions = config.max_learned_positions - config.first_position if config.positions == "learned" else MAX_POSITIONS
+    positions = config.position_limit if config.positions == "learned" else MAX_POSITIONS
     options["max_decoding_length"] = min(settings.pop("max_new_tokens", longest), positions)
     options["min_decoding_length"] = settings.pop("min_new_tokens", shortest)
     options["max_input_length"] = 0  # too long a source is an error; by default it would be cut silently

@@ -1,5 +1,6 @@
 """The model's settings. The defaults are the base model of "Attention Is All You Need"."""
 
+import sys
 from typing import Any, Self
 
 from transformers import PreTrainedConfig
@@ -87,6 +88,11 @@ class VanillaConfig(SavesItsCode, PreTrainedConfig):
         if name not in PRESETS:
             raise ValueError(f"preset must be one of {', '.join(PRESETS)}, not {name!r}")
         return cls(**{**PRESETS[name], **overrides})
+
+    @property
+    def position_limit(self) -> int:
+        """The most tokens that a sequence may have. Sinusoids set no limit."""
+        return self.max_learned_positions - self.first_position if self.positions == "learned" else sys.maxsize
 
     def save_pretrained(self, *args: Any, **kwargs: Any) -> None:
         self.auto_map: dict[str, str] = {**AUTO_MAP, **getattr(self, "auto_map", {})}

@@ -106,6 +106,4 @@ class Graphs:
 
 def padded_length(length: int, config: Any) -> int:
     padded = rounded_up(max(length, SHORTEST_SOURCE), bits=2)
-    if config.positions == "learned":
-        return max(length, min(padded, config.max_learned_positions - config.first_position))
-    return padded
+    return max(length, min(padded, config.position_limit))

@@ -63,8 +63,7 @@ class Loop:
         return as_output(search, histories[: len(prefix)], scores[: len(prefix)], prefix, config, encoded)
 
     def limits(self, model_config: Any, prefix: Tensor, max_length: int) -> Tensor:
-        if model_config.positions == "learned":  # the last token is never fed back, so it needs no position
-            max_length = min(max_length, model_config.max_learned_positions - model_config.first_position + 1)
+        max_length = min(max_length, model_config.position_limit + 1)  # the last token is never fed back
         limit = prefix.new_full(prefix.shape[:1], max(1, max_length - prefix.shape[1]))
         return limit if self.limit is None else limit.minimum(self.limit.to(limit.device))
 

@@ -98,7 +98,7 @@ def require_learned(positions: Tensor, config: VanillaConfig) -> Tensor:
     # Reading a value back is impossible while a graph is being recorded.
     recording = torch.compiler.is_compiling() or (positions.is_cuda and torch.cuda.is_current_stream_capturing())
     if not recording and (last := int(positions.max())) >= config.max_learned_positions:
-        limit, length = config.max_learned_positions - config.first_position, last + 1 - config.first_position
+        limit, length = config.position_limit, last + 1 - config.first_position
         raise ValueError(
             f"this model has learned positions for {limit:,} tokens, and a sequence has reached {length:,}. "
             "Split the text, or lower max_new_tokens."

@@ -19,7 +19,6 @@ class CountedBatches(PackedBatches):
 def packed_batches(dataset: Any, config: Any, args: Any, batch_tokens: int | None, pairs: int) -> CountedBatches:
     """Without `batch_tokens`, a process takes about this many `pairs` at a time."""
     parts = args.world_size * args.gradient_accumulation_steps
-    is_limited = config.positions == "learned"
     return CountedBatches(
         dataset,
         batch_tokens,
@@ -28,7 +27,7 @@ def packed_batches(dataset: Any, config: Any, args: Any, batch_tokens: int | Non
         batch_pairs=pairs * parts,
         seed=args.seed if args.data_seed is None else args.data_seed,
         parts=parts,
-        max_width=min(config.max_learned_positions - config.first_position, MAX_WIDTH) if is_limited else MAX_WIDTH,
+        max_width=min(config.position_limit, MAX_WIDTH),
     )
 
 

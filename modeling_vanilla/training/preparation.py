@@ -1,7 +1,7 @@
 """From a recipe to what the trainer needs: clean pairs, a tokenizer, token ids and a model."""
 
 import shutil
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import pyarrow.compute as pc
@@ -66,8 +66,8 @@ def prepare(recipe: Recipe, folder: RunFolder, machine: Machine, seed: int) -> P
         settings["vocab_size"] = len(tokenizer)
     config = config or checked_config(settings)
 
-    limit = config.max_learned_positions - config.first_position if config.positions == "learned" else MAX_TOKENS
-    *encoded, valid = (encode(text, tokenizer, folder.cache, min(limit, MAX_TOKENS)) for text in (*parts, valid_text))
+    limit = min(config.position_limit, MAX_TOKENS)
+    *encoded, valid = (encode(text, tokenizer, folder.cache, limit) for text in (*parts, valid_text))
     train = mix(encoded, [corpus.weight for corpus in recipe.corpora], seed, folder.cache)
     if not len(train) or not len(valid):
         raise UserError(f"no {'validation' if len(train) else 'training'} pair is short enough for this model.")
@@ -99,7 +99,7 @@ def clean_and_split(recipe: Recipe, languages: dict[str, Any], folder: RunFolder
     """The training pairs of each corpus, and the validation pairs: given, or held out of the first corpus."""
 
     def with_languages(corpus: Corpus) -> Corpus:
-        return Corpus(**{**vars(corpus), **{name: getattr(corpus, name) or code for name, code in languages.items()}})
+        return replace(corpus, **{name: getattr(corpus, name) or code for name, code in languages.items()})
 
     valid = read_validation(with_languages(recipe.valid)) if recipe.valid else None  # first, as it fails sooner
     parts = []

@@ -1,6 +1,5 @@
 """Text in, text out."""
 
-import sys
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -125,7 +124,7 @@ class Translator:
         with self.evaluating():
             source_ids = self.tokenizer(sources, verbose=False)["input_ids"]
             target_ids = self.tokenizer(text_target=targets, verbose=False)["input_ids"]
-            limit = min(LONGEST_SENTENCE, self._positions())
+            limit = min(LONGEST_SENTENCE, self.model.config.position_limit)
             for index, sides in enumerate(zip(source_ids, target_ids, strict=True)):
                 if max(map(len, sides)) > limit:
                     raise TextError(index, f"longer than {limit:,} tokens. Score its sentences one by one.")
@@ -146,7 +145,7 @@ class Translator:
         ]
         unsettled = [draft for group in drafts for draft in group if draft.needs_alignment]
         pairs = [(draft.sentence.source, draft.text) for draft in unsettled]
-        alignments = align(self.model, self.tokenizer, pairs, self._positions())
+        alignments = align(self.model, self.tokenizer, pairs, self.model.config.position_limit)
         for draft, alignment in zip(unsettled, alignments, strict=True):
             draft.align(alignment.tolist())
         return [
@@ -166,13 +165,9 @@ class Translator:
     def _text_of(self, hypothesis: Hypothesis) -> str:
         return BLANKS.sub(" ", self.tokenizer.decode(hypothesis.ids, skip_special_tokens=True)).strip()
 
-    def _positions(self) -> int:
-        config = self.model.config
-        return config.max_learned_positions - config.first_position if config.positions == "learned" else sys.maxsize
-
     def _token_limit(self, wanted: int) -> int:
         """A source may take half of a table of learned positions, so that a longer translation still fits."""
-        return min(wanted, self._positions() // 2, self.tokenizer.model_max_length)
+        return min(wanted, self.model.config.position_limit // 2, self.tokenizer.model_max_length)
 
     @contextmanager
     def evaluating(self) -> Iterator[None]:
