@@ -1,6 +1,7 @@
 """Section 5.4: cross-entropy with label smoothing, summed over the target tokens."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -12,6 +13,8 @@ from .projection import is_plain
 IGNORED = -100  # the label of padding, as everywhere in transformers
 CPU_CHUNK, GPU_CHUNK = 2**26, 2**28  # logits held at once
 
+Penalty = Callable[[Tensor], tuple[Tensor, Tensor]]  # logits -> a further loss for each token, and its gradient
+
 
 def smoothed_loss(logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
     """The target puts 1 - smoothing on the right token, and spreads the rest evenly over the whole vocabulary."""
@@ -21,19 +24,25 @@ def smoothed_loss(logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
     )
 
 
-def chunked_loss(hidden: Tensor, lm_head: nn.Linear, labels: Tensor, smoothing: float) -> Tensor:
+def chunked_loss(
+    hidden: Tensor, lm_head: nn.Linear, labels: Tensor, smoothing: float, penalty: Penalty | None = None
+) -> Tensor:
     """`smoothed_loss(lm_head(hidden), labels, smoothing)`, without ever holding all the logits."""
     hidden, labels, device = hidden.flatten(0, -2), labels.flatten(), hidden.device.type
     chunks = math.ceil(len(labels) * lm_head.weight.shape[0] / (CPU_CHUNK if device == "cpu" else GPU_CHUNK))
+    size = 2 * math.ceil(len(labels) / chunks / 2)  # even, so that a penalty can compare tokens in pairs
     dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else hidden.dtype
     # float16 gradients need the loss scale, which is only known in the backward pass.
     if torch.is_grad_enabled() and is_plain(lm_head) and dtype != torch.float16:
-        return OutputLayerLoss.apply(hidden.to(dtype), lm_head.weight, lm_head.bias, labels, smoothing, chunks)
-    losses = [
-        checkpoint(lambda x, y: smoothed_loss(lm_head(x), y, smoothing), *chunk, use_reentrant=False)
-        for chunk in zip(hidden.chunk(chunks), labels.chunk(chunks), strict=True)
-    ]
-    return torch.stack(losses).sum()
+        return OutputLayerLoss.apply(hidden.to(dtype), lm_head.weight, lm_head.bias, labels, smoothing, penalty, size)
+
+    def loss_of(x: Tensor, y: Tensor) -> Tensor:
+        logits = lm_head(x)
+        loss = smoothed_loss(logits, y, smoothing)
+        return loss if penalty is None else loss + (penalty(logits.to(loss.dtype))[0] * (y != IGNORED)).sum()
+
+    parts = zip(hidden.split(size), labels.split(size), strict=True)
+    return torch.stack([checkpoint(loss_of, x, y, use_reentrant=False) for x, y in parts]).sum()
 
 
 def losses_and_gradient(logits: Tensor, labels: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:
@@ -57,14 +66,26 @@ class OutputLayerLoss(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        ctx: Any, hidden: Tensor, weight: Tensor, bias: Tensor | None, labels: Tensor, smoothing: float, chunks: int
+        ctx: Any,
+        hidden: Tensor,
+        weight: Tensor,
+        bias: Tensor | None,
+        labels: Tensor,
+        smoothing: float,
+        penalty: Penalty | None,
+        size: int,
     ) -> Tensor:
         matrix = weight.to(hidden.dtype)
         weight_gradient = torch.zeros_like(weight) if weight.requires_grad else None
         bias_gradient = torch.zeros_like(bias) if bias is not None and bias.requires_grad else None
         losses, hidden_gradients = [], []
-        for x, y in zip(hidden.chunk(chunks), labels.chunk(chunks), strict=True):
-            loss, gradient = losses_and_gradient(nn.functional.linear(x, matrix, bias), y, smoothing)
+        for x, y in zip(hidden.split(size), labels.split(size), strict=True):
+            logits = nn.functional.linear(x, matrix, bias)
+            loss, gradient = losses_and_gradient(logits, y, smoothing)
+            if penalty is not None:
+                more_loss, more_gradient = penalty(logits)
+                loss, gradient = loss + more_loss, gradient.add_(more_gradient)
+            del logits
             # Padding is masked on the narrow side of each product, which saves a pass over the logits.
             is_token = (y != IGNORED).to(x.dtype)
             losses.append((loss * is_token).sum())
@@ -79,4 +100,4 @@ class OutputLayerLoss(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
         gradients = [None if gradient is None else gradient * scale for gradient in ctx.saved_tensors]
-        return *gradients, None, None, None
+        return *gradients, None, None, None, None

@@ -24,6 +24,7 @@ class Additions:
     schedule: str | None = None  # None: lr_scheduler_type
     plateau_patience: int | None = None  # validations without a gain, after which the run winds down
     muon: bool = False
+    r_drop: float = 0.0  # α, the weight of the disagreement between two passes; 0: one pass
     compile_layers: bool | None = None  # None: where it pays
 
     @classmethod
@@ -59,7 +60,7 @@ class VanillaTrainingArguments(Additions, Seq2SeqTrainingArguments):
         for name in (*positive, "gradient_accumulation_steps", "per_device_train_batch_size"):
             if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
                 raise UserError(f"{name} must be above 0, not {value}.")
-        for name in ("learning_rate", "weight_decay", "adam_epsilon"):
+        for name in ("learning_rate", "weight_decay", "adam_epsilon", "r_drop"):
             if (value := getattr(self, name)) is not None and not 0 <= value < math.inf:
                 raise UserError(f"{name} must be 0 or more, not {value}.")
         for name in ("adam_beta1", "adam_beta2", "label_smoothing_factor"):

@@ -1,12 +1,12 @@
 """Packed batches as Trainer's data loaders."""
 
-import operator
 from typing import Any
 
 import torch
 from torch.utils.data import DataLoader
 
 from ..data.packing import MAX_WIDTH, PackedBatches
+from .r_drop import twice
 
 
 class CountedBatches(PackedBatches):
@@ -31,12 +31,12 @@ def packed_batches(dataset: Any, config: Any, args: Any, batch_tokens: int | Non
     )
 
 
-def loader_for(batches: PackedBatches, args: Any) -> DataLoader:
+def loader_for(batches: PackedBatches, args: Any, doubled: bool = False) -> DataLoader:
     """This process's share. It needs no workers: a step of 25,000 tokens is laid out in about a millisecond."""
     return DataLoader(
         batches,
         batch_sampler=[[index] for index in range(args.process_index, len(batches), args.world_size)],
-        collate_fn=operator.itemgetter(0),
+        collate_fn=lambda items: twice(items[0]) if doubled else items[0],
         pin_memory=args.dataloader_pin_memory and args.device.type == "cuda",
         generator=torch.Generator(),  # or starting an epoch would draw from dropout's generator
     )

@@ -23,12 +23,14 @@ def describe(model: Any, args: Any, is_new: bool) -> None:
         budgets.append("until validation stops improving")
     batch = f"{args.batch_tokens:,} tokens" if args.batch_tokens else f"{args.train_batch_size} pairs a device"
     rate = "" if args.learning_rate is None else f", peak rate {args.learning_rate:g}"
+    regularisers = {"weight decay": args.weight_decay, "R-Drop": args.r_drop}
+    others = "".join(f", {name} {value:g}" for name, value in regularisers.items() if value)
     notice(
         f"Model: {config.encoder_layers}+{config.decoder_layers} layers, d_model {config.d_model}, d_ff {config.d_ff}, "
         f"{config.num_heads} heads, vocabulary {config.vocab_size:,}, dropout {config.dropout:g} "
         f"({model.num_parameters():,} parameters)\n"
         f"Training: {' or '.join(budgets)}; {batch} a step; {'Muon' if args.muon else args.optim.value}, "
-        f"{args.schedule or args.lr_scheduler_type.value} schedule{rate}, warm-up {args.warmup_steps:g}; "
+        f"{args.schedule or args.lr_scheduler_type.value} schedule{rate}, warm-up {args.warmup_steps:g}{others}; "
         f"{'bf16' if args.bf16 else 'fp16' if args.fp16 else 'fp32'} on {args.world_size} x {args.device.type}"
     )
     if args.warmup_steps >= args.max_steps > 1:

@@ -23,6 +23,7 @@ from .guards import Interruption, NonFiniteSteps
 from .loader import CountedBatches, loader_for, packed_batches
 from .muon import MuonAdamW
 from .progress import ProgressBar
+from .r_drop import r_drop_loss
 from .schedule import default_peak_rate, rate_factor
 from .tuning import compiling_pays, tuned
 from .uploads import AllowListedUploads
@@ -88,12 +89,14 @@ class VanillaTrainer(AtomicCheckpoints, AllowListedUploads):
         if self.train_dataset is None:
             return super().get_train_dataloader()
         if reason := self.reason_not_to_pack(self.train_dataset):
+            if self.additions.r_drop:
+                raise UserError(f"r_drop needs packed batches, but {reason}.")
             notice(f"Training on padded batches of per_device_train_batch_size pairs, because {reason}.")
             return super().get_train_dataloader()
         if self.args.label_smoothing_factor:  # Trainer's needs all the logits; the model's loss has the same formula
             self.model.config.label_smoothing, self.label_smoother = self.args.label_smoothing_factor, None
         self.batches = self.pack(self.train_dataset)
-        return loader_for(self.batches, self.args)
+        return loader_for(self.batches, self.args, doubled=self.additions.r_drop > 0)
 
     def pack(self, dataset: Any) -> CountedBatches:
         pairs = self._train_batch_size  # per_device_train_batch_size, or what auto_find_batch_size has made of it
@@ -120,6 +123,9 @@ class VanillaTrainer(AtomicCheckpoints, AllowListedUploads):
         if compile_layers is None:
             compile_layers = compiling_pays(self.args, self.state.max_steps, self.additions.max_minutes)
         rows, _, target_width = batches.shape(max(batches.groups, key=len))
+        if self.additions.r_drop:
+            self.until_the_end.enter_context(r_drop_loss(self.model, self.additions.r_drop))
+            rows *= 2
         # The compiled path takes gradients before float16's loss scale is known.
         can_compile = self.accelerator.scaler is None
         self.until_the_end.enter_context(tuned(self.model, (rows, target_width), compile_layers and can_compile))

@@ -11,8 +11,8 @@ from .card import CardFacts, write_card
 from .hub import check_login, check_repo_id, upload
 
 CARD_SETTINGS = (
-    *("batch_tokens", "muon", "schedule", "learning_rate", "warmup_steps", "adam_beta1", "adam_beta2"),
-    *("adam_epsilon", "weight_decay", "max_grad_norm", "bf16", "fp16", "seed"),
+    *("batch_tokens", "muon", "r_drop", "schedule", "learning_rate", "warmup_steps", "adam_beta1"),
+    *("adam_beta2", "adam_epsilon", "weight_decay", "max_grad_norm", "bf16", "fp16", "seed"),
 )
 
 
