@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from sacrebleu.metrics import BLEU
 
 from ..errors import UserError
-from ..translation.words import language_of
+from ..languages import language_of
 
 
 def paper_tokenizer(target_lang: str | None) -> Callable[[str], str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sacrebleu.metrics import BLEU, CHRF
 
 from ..errors import UserError
-from ..translation.words import language_of
+from ..languages import language_of
 from .paper_bleu import paper_style_bleu
 
 # sacreBLEU's own choices, under the codes of ISO 639-1 and 639-3. Splitting these languages at spaces misleads.

@@ -8,10 +8,13 @@ from torch import Tensor, nn
 from .packed import Product
 
 
+def has_hooks(module: nn.Module) -> bool:
+    return any((module._forward_hooks, module._forward_pre_hooks, module._backward_hooks, module._backward_pre_hooks))
+
+
 def is_plain(module: nn.Module, kind: type[nn.Module] = nn.Linear) -> bool:
     """False once a user has wrapped, hooked or replaced the module: a fast path must then call it."""
-    hooks = module._forward_hooks or module._forward_pre_hooks or module._backward_hooks or module._backward_pre_hooks
-    return type(module) is kind and not hooks and "forward" not in vars(module)
+    return type(module) is kind and not has_hooks(module) and "forward" not in vars(module)
 
 
 def project(x: Tensor, *layers: nn.Linear) -> Sequence[Tensor]:

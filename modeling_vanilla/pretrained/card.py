@@ -5,6 +5,7 @@ from pathlib import Path
 
 import yaml
 
+from ..languages import language_of
 from ..model.configuration_transformer import VanillaConfig
 from .credit import Credit
 
@@ -25,5 +26,5 @@ def write_card(folder: Path, config: VanillaConfig, credit: Credit, text: str, l
 
 def hub_languages(codes: list[str]) -> list[str]:
     """The Hub accepts only ISO 639 codes, so `pt-BR` becomes `pt` and a made-up name is left out."""
-    languages = (re.split("[-_]", code)[0].lower() for code in codes)
+    languages = map(language_of, codes)
     return list(dict.fromkeys(language for language in languages if re.fullmatch("[a-z]{2,3}", language)))

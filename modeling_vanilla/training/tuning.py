@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from ..model.projection import has_hooks
 from .compiling import CompiledForward, replaced
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX = -1, -3, -4  # glibc's malloc.h
@@ -37,9 +38,7 @@ def compiling_pays(args: Any, steps: int, minutes: float | None) -> bool:
 
 def is_observed(model: torch.nn.Module) -> bool:
     """A replayed graph would not call a user's hooks."""
-    return any(
-        module._forward_hooks or module._forward_pre_hooks or module._backward_hooks for module in model.modules()
-    ) or any(parameter._backward_hooks for parameter in model.parameters())
+    return any(map(has_hooks, model.modules())) or any(parameter._backward_hooks for parameter in model.parameters())
 
 
 def is_checkpointed(model: torch.nn.Module) -> bool:

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import sentencex
 
+from ..languages import language_of
 from .spans import BREAK, CLOSING, OPENING, WORD
-from .words import language_of
 
 WINDOW = 4000  # characters at a time: sentencex's time grows with the square of the length
 QUOTES = '"“”„«»()（）「」『』'

@@ -10,11 +10,6 @@ UNSPACED_END = regex.compile(r"[。！？，、；：」』）\p{Han}\p{Hiragana
 RUN_TOGETHER = regex.compile(f"{LETTER}{LETTER}")
 
 
-def language_of(code: str) -> str:
-    """`pt-BR` -> `pt`, `kor_Hang` -> `kor`."""
-    return code.replace("_", "-").partition("-")[0].lower()
-
-
 def words_of(text: str) -> list[str]:
     return WORDS.findall(text)
 

@@ -1,6 +1,7 @@
 import pytest
 import torch
 
+from modeling_vanilla.model.dropout import Dropout
 from modeling_vanilla.training import compiling
 from tests.toys import toy_model
 from tests.training.helpers import Gradients, small_trainer
@@ -62,9 +63,23 @@ def test_a_failed_compile_or_capture_falls_back_with_the_same_dropout(
     assert capsys.readouterr().err.count(message) == 1
 
 
-def test_a_hooked_model_is_not_replayed(tmp_path, graphs_on_cpu):
+def test_r_drop_is_traced_and_replayed_too(tmp_path, graphs_on_cpu, capsys):
+    traced = []
+    graphs_on_cpu.setattr(compiling, "compile_method", trace_only)
+    graphs_on_cpu.setattr(compiling, "capture_graph", lambda work: traced.append(work) or work)
+    # Compiled dropout draws other masks, so the two passes are made to differ in a fixed way.
+    graphs_on_cpu.setattr(Dropout, "forward", lambda self, x: x * torch.linspace(0.5, 1.5, len(x))[:, None, None])
+    torch.compiler.reset()
+    compiled, plain = (gradients_of(tmp_path, r_drop=5, compile_layers=each) for each in (True, False))
+    torch.testing.assert_close(compiled, plain)
+    assert len(traced) == 1
+    assert "failed" not in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("kind", ["forward_hook", "full_backward_pre_hook"])
+def test_a_hooked_model_is_not_replayed(tmp_path, graphs_on_cpu, kind):
     model, calls = toy_model(), []
-    model.model.encoder.layers[0].register_forward_hook(lambda *args: calls.append(1))
+    getattr(model.model.encoder.layers[0], f"register_{kind}")(lambda *args: calls.append(1))
     small_trainer(tmp_path, model, max_steps=3, compile_layers=True).train()
     assert len(calls) == 3
 
@@ -72,7 +87,10 @@ def test_a_hooked_model_is_not_replayed(tmp_path, graphs_on_cpu):
 @pytest.mark.parametrize(
     "device", [pytest.param("cpu", marks=pytest.mark.slow), pytest.param("cuda", marks=pytest.mark.gpu)]
 )
-def test_really_compiled_steps_have_the_plain_gradients(tmp_path, capsys, device):
-    compiled, plain = (gradients_of(tmp_path, compile_layers=each, use_cpu=device == "cpu") for each in (True, False))
+@pytest.mark.parametrize("r_drop", [0, 5])
+def test_really_compiled_steps_have_the_plain_gradients(tmp_path, capsys, device, r_drop):
+    torch.compiler.reset()
+    settings = {"use_cpu": device == "cpu", "r_drop": r_drop}
+    compiled, plain = (gradients_of(tmp_path, compile_layers=each, **settings) for each in (True, False))
     torch.testing.assert_close(compiled, plain, atol=1e-4, rtol=1e-3)
     assert "failed" not in capsys.readouterr().err
