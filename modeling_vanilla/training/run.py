@@ -78,6 +78,8 @@ def refuse_unusable(args: Any) -> None:
         raise UserError("leave out save_strategy: a run resumes from its last checkpoint, and keeps the best weights.")
     if args.fp16 and args.device.type == "cpu":
         raise UserError("fp16 needs a GPU. Leave it out: a CPU uses bf16 if it has it.")
+    if args.fsdp and args.world_size == 1:
+        raise UserError("fsdp shares a model among several processes, and there is one. Leave it out.")
     try:
         for callback in get_reporting_integration_callbacks(args.report_to):
             callback()

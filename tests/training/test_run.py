@@ -104,6 +104,8 @@ def test_a_folder_that_holds_something_else_or_is_in_use_is_refused(tmp_path):
         ({"lr_scheduler_type": "warmup_stable_decay"}, "num_decay_steps"),
         ({"save_strategy": "best"}, "leave out save_strategy"),
         ({"fp16": True}, "fp16 needs a GPU"),
+        ({"fsdp": True}, "fsdp shares a model"),
+        ({"r_drop": -1}, "r_drop must be 0 or more"),
         ({"seed": 2**32}, "seed must be from 0"),
         ({"target_lang": "null"}, "--target-lang"),
         ({"model": "."}, "never changed"),
