@@ -108,6 +108,8 @@ def choose_plan(recipe: Recipe, config: VanillaConfig, corpus_tokens: int, valid
     else:
         chosen["warmup_steps"] = min(max(steps // (25 if is_muon else 10), 1), 4000)
         chosen["learning_rate"] = choose_rate(recipe, config, is_muon)
+        if is_muon and not recipe.model:
+            chosen["weight_decay"] = choose_weight_decay(given.get("learning_rate", chosen["learning_rate"]), steps)
     if given.keys().isdisjoint(BUDGET):
         chosen.update(max_steps=steps, plateau_patience=2)
     regularisation = {"dropout": choose_dropout(config, tokens, corpus_tokens)}
@@ -129,6 +131,11 @@ def choose_rate(recipe: Recipe, config: VanillaConfig, is_muon: bool) -> float:
     return float(f"{4e-3 * min(128 / config.d_model, 1) ** (0.75 if is_muon else 1.25):.2g}")
 
 
+def choose_weight_decay(rate: float, steps: int) -> float:
+    """Weights forget an update in 1 / (rate x decay) steps. That is set to a fifth of the run, or 2 / rate if more."""
+    return float(f"{5 / max(rate * steps, 10):.2g}")
+
+
 def choose_dropout(config: VanillaConfig, tokens: float, corpus_tokens: int) -> float:
     """More for each time that the corpus is repeated, unless the model is too small to memorise it."""
     pressure = tokens / corpus_tokens * min(layer_parameters(config) / corpus_tokens / 3, 3) ** 0.5
@@ -138,6 +145,6 @@ def choose_dropout(config: VanillaConfig, tokens: float, corpus_tokens: int) -> 
 def micro_batches(config: VanillaConfig, batch_tokens: int, args: Any) -> int:
     """Into how many parts a process must cut its share of a step for memory's sake. The gradient is the same."""
     bytes_per_token = (60 if args.bf16 or args.fp16 else 120) * config.d_model
-    bytes_per_token *= config.encoder_layers + config.decoder_layers
+    bytes_per_token *= (config.encoder_layers + config.decoder_layers) * (2 if args.r_drop else 1)
     room = 0.4 * torch.cuda.get_device_properties(args.device).total_memory if args.device.type == "cuda" else 2**31
     return math.ceil(batch_tokens / args.world_size * bytes_per_token / room)

@@ -82,3 +82,19 @@ def test_a_corpus_like_wmt14_on_a_gpu_gets_the_papers_size_and_batch():
 def test_only_a_run_with_no_budget_stops_by_itself(budget):
     plan = choose_plan(Recipe("out", [], training=budget), VanillaConfig(), 10**6, 10**4, CPU)
     assert ("plateau_patience" in plan.training) == (not budget)
+
+
+@pytest.mark.parametrize(
+    ("model", "training", "decay"),
+    [
+        (None, {"max_steps": 10_000, "learning_rate": 0.002}, 0.25),
+        (None, {"max_steps": 100_000, "learning_rate": 0.002}, 0.025),
+        (None, {"max_steps": 10, "learning_rate": 0}, 0.5),
+        (None, {"schedule": "paper"}, None),
+        (None, {"muon": False}, None),
+        ("trained", {}, None),
+    ],
+)
+def test_weight_decay_follows_the_length_of_a_new_models_run_under_muon(model, training, decay):
+    plan = choose_plan(Recipe("out", [], model=model, training=training), VanillaConfig(), 10**6, 10**4, CPU)
+    assert plan.training.get("weight_decay") == decay
