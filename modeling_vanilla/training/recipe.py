@@ -28,8 +28,8 @@ RUN = {
 FIXED = ("_token_id", "_lang", "is_encoder_decoder", "use_cache", "format_version", "source_vocab_size")
 MODEL = {name: kind for name, kind in VanillaConfig.__annotations__.items() if not name.endswith(FIXED)}
 TRAINING = {each.name: each.type for each in fields(VanillaTrainingArguments) if each.init and each.name not in RUN}
-TRAINING["fsdp"] = bool | list | str  # Trainer wants True, though its annotation leaves that out
 KINDS: dict[str, Any] = {**TRAINING, **MODEL, **CORPUS, **RUN}
+KINDS |= {"d_k": int, "d_v": int, "fsdp": bool | list | str}  # which their annotations do not say
 # Ways to say one thing. Any of them on the command line replaces all of them in the recipe.
 DATA, BUDGET = ("train", "dataset", "corpora"), ("max_steps", "num_train_epochs", "max_minutes")
 RIVALS = (

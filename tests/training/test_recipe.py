@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from modeling_vanilla import UserError, VanillaConfig
 from modeling_vanilla.training.plan import Machine, choose_plan, choose_size, layer_parameters
-from modeling_vanilla.training.recipe import Recipe, read_recipe
+from modeling_vanilla.training.recipe import MODEL, Recipe, read_recipe
 from vanilla_cli.train_command import read_extra
 
 START = "train: [a.en, a.no]\nsource_lang: en\ntarget_lang: no\noutput_dir: 007\n"
@@ -54,6 +54,12 @@ def test_an_option_replaces_the_recipes_other_way_to_say_it(tmp_path):
     options = {"lr_scheduler_type": "cosine", "per_device_train_batch_size": 8}
     recipe = read(tmp_path, text, valid_size=3, max_steps=-1, **options)
     assert (recipe.training, recipe.valid, recipe.valid_size) == (options, None, 3)
+
+
+@pytest.mark.parametrize("name", sorted(MODEL))
+def test_each_field_of_the_config_can_be_given_as_text(name):
+    value = getattr(VanillaConfig(), name)
+    assert read_recipe(train="pairs.tsv", output_dir="out", **{name: str(value)}).config == {name: value}
 
 
 def test_the_command_line_takes_any_field_with_dashes_or_underscores():
