@@ -14,6 +14,7 @@ from ..console import notice
 from ..errors import UserError
 from ..model.search import Policy
 from ..model.settings import chosen_in, unless_replaced
+from ..pretrained.bundled import BUNDLED_MODEL
 from ..pretrained.loading import load
 from .alignment import align, log_probabilities
 from .assembly import Translation, assemble
@@ -50,10 +51,11 @@ class Translator:
         precision: str = "auto",
         revision: str | None = None,
     ) -> Self:
-        """Loads a folder or a Hub id. `device="auto"` takes a CUDA GPU if there is one."""
-        if source is None:
-            raise UserError("No model was given. Name a model's folder or its Hub id with --model.")
+        """Loads a folder, a Hub id or else the bundled model. `device="auto"` takes a CUDA GPU if there is one."""
         place = find_device(device)
+        if source is None:
+            source = BUNDLED_MODEL
+            notice(f"Using the bundled model, English to German for short everyday sentences: {source}")
         model, tokenizer = load(source, revision=revision)
         return cls(model.to(place), tokenizer, precision)
 

@@ -121,7 +121,6 @@ def test_a_sentence_that_the_model_leaves_out_is_reported(capsys):
         (lambda translator: translator("cat", num_return_sequences=2), "n_best"),
         (lambda translator: translator.score(["a", "b"], ["a"]), "2 and 1"),
         (lambda translator: translator.score("cat " * 2000, "a"), "longer than 1,024 tokens"),
-        (lambda translator: Translator.from_pretrained(), "No model was given"),
         (lambda translator: Translator.from_pretrained("any", device="cuda:99"), "no device 'cuda:99'"),
     ],
 )
