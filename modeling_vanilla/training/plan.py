@@ -139,7 +139,9 @@ def choose_weight_decay(rate: float, steps: int) -> float:
 def choose_dropout(config: VanillaConfig, tokens: float, corpus_tokens: int) -> float:
     """More for each time that the corpus is repeated, unless the model is too small to memorise it."""
     pressure = tokens / corpus_tokens * min(layer_parameters(config) / corpus_tokens / 3, 3) ** 0.5
-    return next(rate for limit, rate in ((40, 0.1), (60, 0.2), (math.inf, 0.3)) if pressure < limit)
+    return next(
+        rate for limit, rate in ((1, 0.0), (5, 0.05), (40, 0.1), (60, 0.2), (math.inf, 0.3)) if pressure < limit
+    )
 
 
 def micro_batches(config: VanillaConfig, batch_tokens: int, args: Any) -> int:

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from modeling_vanilla import UserError, VanillaConfig
-from modeling_vanilla.training.plan import Machine, choose_plan, choose_size, layer_parameters
+from modeling_vanilla.training.plan import Machine, choose_dropout, choose_plan, choose_size, layer_parameters
 from modeling_vanilla.training.recipe import MODEL, Recipe, read_recipe
 from vanilla_cli.train_command import read_extra
 
@@ -104,3 +104,9 @@ def test_only_a_run_with_no_budget_stops_by_itself(budget):
 def test_weight_decay_follows_the_length_of_a_new_models_run_under_muon(model, training, decay):
     plan = choose_plan(Recipe("out", [], model=model, training=training), VanillaConfig(), 10**6, 10**4, CPU)
     assert plan.training.get("weight_decay") == decay
+
+
+def test_dropout_rises_from_none_with_each_repeat_of_the_corpus():
+    config, corpus_tokens = VanillaConfig.from_preset("tiny"), 500_000
+    rates = [choose_dropout(config, epochs * corpus_tokens, corpus_tokens) for epochs in (1, 3, 20, 50, 200)]
+    assert rates == [0, 0.05, 0.1, 0.2, 0.3]
