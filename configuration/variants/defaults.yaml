@@ -5,5 +5,5 @@ default: ""
 no-weight-decay: --weight-decay 0
 weight-decay-1.5: --weight-decay 1.5
 dropout-0.05: --dropout 0.05
-dropout-0.15: --dropout 0.15
+dropout-0.2: --dropout 0.2
 r-drop: --r-drop 5
