@@ -1,4 +1,4 @@
-"""The package, installed into a clean environment outside the checkout, runs its demo."""
+"""The package, installed into a clean environment outside the checkout, runs its demo and its bundled model."""
 
 import subprocess
 import sys
@@ -23,6 +23,7 @@ def install_and_run_the_demo(requirement, folder):
     run(scripts / "pip", "install", f"torch=={version('torch').split('+')[0]}", cwd=folder)
     run(scripts / "pip", "install", requirement, cwd=folder)
     assert "->" in run(scripts / "vanilla", "demo", cwd=folder)
+    assert run(scripts / "vanilla", "translate", "Where is the station?", cwd=folder) == "Wo ist der Bahnhof?\n"
 
 
 def test_a_wheel_holds_every_file_and_runs_the_demo(tmp_path):

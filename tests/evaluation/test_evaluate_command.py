@@ -79,7 +79,6 @@ def test_the_papers_bleu_has_its_own_label(evaluate):
         ("--hypotheses test.de --references test.de --paper-bleu", "--target-lang"),
         ("--hypotheses test.de --references test.de --model model", "Give either"),
         ("--model model", "Give either"),
-        ("--test test.en test.de", "--model"),
         ("--model model --test test.en short.de", "short.de"),
     ],
 )

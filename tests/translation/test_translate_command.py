@@ -94,12 +94,6 @@ def test_a_mistake_exits_2_and_changes_no_file(translate, tmp_path, capsys, argu
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
-def test_a_missing_model_is_named(capsys):
-    with pytest.raises(SystemExit, match="2"):
-        main(["translate", "text"])
-    assert "--model" in capsys.readouterr().err
-
-
 def test_the_output_may_not_be_the_file_behind_standard_input(tmp_path):
     (path := tmp_path / "in.en").write_text("cat\n")
     with scripted() as translator, path.open("rb") as stream, pytest.raises(ValueError, match="also an input"):
