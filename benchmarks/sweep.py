@@ -15,6 +15,8 @@ from statistics import mean
 
 import yaml
 
+from modeling_vanilla.training.run_folder import RunFolder
+
 
 def vanilla(*words):
     """In a process of its own, which uses every GPU and compiles for one shape of model."""
@@ -26,8 +28,9 @@ def vanilla(*words):
 
 def measure(options, folder, test):
     vanilla("train", *options, "--output-dir", folder)
-    result = json.loads((folder / "_run/result.json").read_bytes())
-    state = json.loads((folder / f"_run/checkpoints/checkpoint-{result['steps']}/trainer_state.json").read_bytes())
+    run = RunFolder(folder)
+    result = run.read("result")
+    state = json.loads((run.checkpoints / f"checkpoint-{result['steps']}/trainer_state.json").read_bytes())
     row = {
         "Minutes": result["seconds"] / 60,
         "Perplexity": [entry["eval_perplexity"] for entry in state["log_history"] if "eval_perplexity" in entry][-1],
@@ -35,7 +38,7 @@ def measure(options, folder, test):
         "chrF": result["scores"]["chrf"],
     }
     if test:  # with the tokenizer that scored the validation pairs
-        tokenizer = json.loads((folder / "_run/plan.json").read_bytes())["request"]["bleu_tokenizer"]
+        tokenizer = run.read("plan")["request"]["bleu_tokenizer"]
         tokenize = ["--tokenize", tokenizer] if tokenizer else []
         scores = json.loads(vanilla("evaluate", "--model", folder, "--test", *test, "--json", *tokenize))
         row |= {"Test BLEU": scores["bleu"], "Test chrF": scores["chrf"]}

@@ -1,4 +1,3 @@
-import importlib.util
 import json
 import shlex
 from pathlib import Path
@@ -7,16 +6,15 @@ import pytest
 import torch
 import yaml
 
+from benchmarks import sweep
 from modeling_vanilla import VanillaConfig, VanillaForConditionalGeneration
-from modeling_vanilla.model.configuration_transformer import PRESETS
 from modeling_vanilla.training.recipe import read_recipe
 from tests.toy_translator import toy_pairs
 from tests.training.helpers import as_arguments, run_options, write_corpus
 from vanilla_cli.main import main
 from vanilla_cli.train_command import read_extra
 
-ROOT = Path(__file__).parent.parent
-CONFIGURATION = ROOT / "configuration"
+CONFIGURATION = Path(__file__).parent.parent / "configuration"
 # In millions, from the paper's Table 3. A row that it leaves blank has the size of base.
 PAPERS_SIZES = {"B-d_k-16": 58, "B-d_k-32": 60, "C-layers-2": 36, "C-layers-4": 50, "C-layers-8": 80}
 PAPERS_SIZES |= {"C-d_model-256": 28, "C-d_model-1024": 168, "C-d_ff-1024": 53, "C-d_ff-4096": 90}
@@ -32,7 +30,7 @@ def recipes_of(variants, recipe):
 
 
 def config_of(recipe, **overrides):
-    return VanillaConfig(**{**PRESETS.get(recipe.preset, {}), **recipe.config, **overrides})
+    return VanillaConfig.from_preset(recipe.preset or "base", **{**recipe.config, **overrides})
 
 
 def test_the_rows_of_table_3_have_the_papers_sizes():
@@ -57,10 +55,6 @@ def test_each_variant_is_a_valid_run_and_differs_from_the_others(variants, recip
 
 
 def test_a_sweep_tabulates_each_seed_and_their_mean(tmp_path, monkeypatch, capsys):
-    specification = importlib.util.spec_from_file_location("sweep", ROOT / "benchmarks/sweep.py")
-    sweep = importlib.util.module_from_spec(specification)
-    specification.loader.exec_module(sweep)
-
     def in_this_process(*words):
         main([str(word) for word in words])
         return capsys.readouterr().out
