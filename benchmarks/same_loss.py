@@ -17,7 +17,7 @@ from modeling_vanilla.data.cleaning import clean
 from modeling_vanilla.data.corpus import Corpus
 from modeling_vanilla.data.encoding import encode
 from modeling_vanilla.data.tokenizer import train_tokenizer
-from modeling_vanilla.training.arguments import has_fast_bf16
+from modeling_vanilla.training.trainer.arguments import has_fast_bf16
 
 SIZE = {"encoder_layers": 2, "decoder_layers": 2, "d_model": 64, "d_ff": 256, "num_heads": 4}
 

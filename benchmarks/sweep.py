@@ -15,7 +15,7 @@ from statistics import mean
 
 import yaml
 
-from modeling_vanilla.training.run_folder import RunFolder
+from modeling_vanilla.training.run.run_folder import RunFolder
 
 
 def vanilla(*words):

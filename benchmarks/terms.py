@@ -12,7 +12,7 @@ from collections import Counter, defaultdict
 from modeling_vanilla import Translator
 from modeling_vanilla.data.lines import read_lines
 from modeling_vanilla.evaluation.scoring import score
-from modeling_vanilla.translation.glossary import Glossary
+from modeling_vanilla.translation.protection.glossary import Glossary
 
 WORD = re.compile(r"(?<![\w'-])[^\W\d]{3,}(?![\w'-])")
 MIN_DICE = 0.3

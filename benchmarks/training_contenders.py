@@ -51,7 +51,7 @@ def collator_for(job, model):
 def hardware_settings():
     import torch
 
-    from modeling_vanilla.training.arguments import has_fast_bf16
+    from modeling_vanilla.training.trainer.arguments import has_fast_bf16
 
     on_cpu = not torch.cuda.is_available()
     return {"use_cpu": on_cpu, "bf16": has_fast_bf16(on_cpu)}

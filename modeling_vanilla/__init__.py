@@ -11,9 +11,9 @@ from .model.modeling_transformer import VanillaForConditionalGeneration, Vanilla
 from .translation.pipeline import register_pipeline
 
 if TYPE_CHECKING:
-    from .training.arguments import VanillaTrainingArguments
-    from .training.trainer import VanillaTrainer
-    from .translation.glossary import Glossary
+    from .training.trainer.arguments import VanillaTrainingArguments
+    from .training.trainer.vanilla_trainer import VanillaTrainer
+    from .translation.protection.glossary import Glossary
     from .translation.translator import Translator
 
 __all__ = [
@@ -34,10 +34,10 @@ register_pipeline()
 
 # Imported on first use: Trainer and datasets take seconds to import, and translating needs neither.
 _LAZY = {
-    "Glossary": ".translation.glossary",
+    "Glossary": ".translation.protection.glossary",
     "Translator": ".translation.translator",
-    "VanillaTrainer": ".training.trainer",
-    "VanillaTrainingArguments": ".training.arguments",
+    "VanillaTrainer": ".training.trainer.vanilla_trainer",
+    "VanillaTrainingArguments": ".training.trainer.arguments",
 }
 
 

@@ -8,7 +8,7 @@ import yaml
 
 from benchmarks import sweep
 from modeling_vanilla import VanillaConfig, VanillaForConditionalGeneration
-from modeling_vanilla.training.recipe import read_recipe
+from modeling_vanilla.training.run.recipe import read_recipe
 from tests.toy_translator import toy_pairs
 from tests.training.helpers import as_arguments, run_options, write_corpus
 from vanilla_cli.main import main

@@ -12,8 +12,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from modeling_vanilla.demo.demonstration import run_demo
     from modeling_vanilla.explain.explanation import explain
-    from modeling_vanilla.training.demo import run_demo
 
     demo = run_demo(args.output_dir)
     print("The data is synthetic: a small grammar wrote every sentence, and the model knows only its words.")

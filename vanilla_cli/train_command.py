@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from .data_options import add_data_options
 
 if TYPE_CHECKING:
-    from modeling_vanilla.training.finishing import Result
+    from modeling_vanilla.training.run.finishing import Result
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from modeling_vanilla.training.launch import relaunch_on_every_gpu
+    from modeling_vanilla.training.run.launch import relaunch_on_every_gpu
 
     options = {name: value for name, value in vars(args).items() if name not in ("extra", "argv")}
     recipe, others = read_extra(args.extra)

@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> None:
 def translate(args: argparse.Namespace) -> None:
     from modeling_vanilla.output_file import refuse_overwriting
     from modeling_vanilla.translation.files import score_files, translate_file
-    from modeling_vanilla.translation.glossary import Glossary
+    from modeling_vanilla.translation.protection.glossary import Glossary
 
     translator, output, glossary = translator_from(args), args.output or sys.stdout, None
     if args.score:

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .alignment import DriftWatch
 from .corpus import Corpus, Entry, Skipped
 from .progress import with_progress
 from .reading import read_entries
 from .report import Report
+from .slipped_lines import DriftWatch
 
 PAIRS = pa.schema({"source": pa.string(), "target": pa.string()})
 BATCH_CHARACTERS = 8_000_000

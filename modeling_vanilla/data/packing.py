@@ -8,7 +8,7 @@ import pyarrow as pa
 import torch
 
 from ..errors import UserError
-from .packing_rows import Rows, pack
+from .packing_rows import RowLayout, pack
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -116,11 +116,11 @@ class PackedBatches(torch.utils.data.Dataset):
     def __len__(self) -> int:
         return len(self.steps) * self.parts
 
-    def shape(self, group: Rows) -> tuple[int, int, int]:
+    def shape(self, group: RowLayout) -> tuple[int, int, int]:
         """Rows, source width and target width of the items made from this group."""
         return math.ceil(len(group) / group.batch_count / self.parts), *group.widths
 
-    def pairs_in(self, group: Rows, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def pairs_in(self, group: RowLayout, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The pairs of these rows, and how many each row holds."""
         counts = group.starts[rows + 1] - group.starts[rows]
         return self.swapped[group.pairs[np.repeat(group.starts[rows], counts) + restarting_range(counts)]], counts

@@ -14,7 +14,7 @@ Lengths = tuple[int, int]  # source, target
 
 
 @dataclass
-class Rows:
+class RowLayout:
     """Rows of one shape. Row r holds the pairs `pairs[starts[r] : starts[r + 1]]`."""
 
     widths: Lengths
@@ -83,7 +83,7 @@ class Stock:
         return np.stack(first_row, axis=1)
 
 
-def pack(source_lengths: np.ndarray, target_lengths: np.ndarray, batch_tokens: int, max_width: int) -> list[Rows]:
+def pack(source_lengths: np.ndarray, target_lengths: np.ndarray, batch_tokens: int, max_width: int) -> list[RowLayout]:
     """Places every pair once. The first group of rows holds nearly all; the few long pairs get wider rows."""
     shapes = row_shapes(source_lengths, target_lengths, batch_tokens, max_width)
     stock, groups = Stock(source_lengths, target_lengths), []
@@ -103,7 +103,7 @@ def pack(source_lengths: np.ndarray, target_lengths: np.ndarray, batch_tokens: i
         if blocks:
             sizes = np.concatenate([[0], *(np.full(len(block), block.shape[1]) for block in blocks)])
             batch_count = math.ceil(row_count / per_batch)
-            groups.append(Rows(widths, batch_count, np.concatenate(blocks, axis=None), sizes.cumsum()))
+            groups.append(RowLayout(widths, batch_count, np.concatenate(blocks, axis=None), sizes.cumsum()))
     return groups[::-1]
 
 

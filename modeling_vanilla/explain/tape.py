@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 
-class Call(NamedTuple):
+class RecordedCall(NamedTuple):
     name: str
     args: tuple[Any, ...]
     result: Any
@@ -19,7 +19,7 @@ class Tape(TorchFunctionMode):
 
     def __init__(self) -> None:
         super().__init__()
-        self.calls: list[Call] = []
+        self.calls: list[RecordedCall] = []
         self.inputs: dict[nn.Module, Tensor] = {}
         self.outputs: dict[nn.Module, Tensor] = {}
         self._starts: dict[nn.Module, int] = {}
@@ -34,20 +34,20 @@ class Tape(TorchFunctionMode):
             with self:
                 yield
 
-    def within(self, module: nn.Module, name: str) -> list[Call]:
+    def within(self, module: nn.Module, name: str) -> list[RecordedCall]:
         """The calls of the function `name` that `module` made."""
         return [call for call in self.calls[self._starts[module] : self._ends[module]] if call.name == name]
 
-    def maker_of(self, tensor: Tensor) -> Call:
+    def maker_of(self, tensor: Tensor) -> RecordedCall:
         return next(call for call in self.calls if call.result is tensor)
 
-    def first_use_of(self, tensor: Tensor) -> Call:
+    def first_use_of(self, tensor: Tensor) -> RecordedCall:
         return next(call for call in self.calls if isinstance(call.result, Tensor) and call.args[0] is tensor)
 
     def __torch_function__(self, func: Callable, types: Any, args: tuple = (), kwargs: dict | None = None) -> Any:
         result = func(*args, **(kwargs or {}))
         if args:
-            self.calls.append(Call(func.__name__, args, result))
+            self.calls.append(RecordedCall(func.__name__, args, result))
         return result
 
     def _start(self, module: nn.Module, args: tuple) -> None:

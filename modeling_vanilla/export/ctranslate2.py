@@ -12,8 +12,8 @@ from ..errors import UserError
 from ..folders import new_folder
 from ..model.configuration_transformer import VanillaConfig
 from ..model.modeling_transformer import VanillaForConditionalGeneration, sinusoids
-from ..pretrained.assembling import probe, require_close
-from ..pretrained.card import write_card
+from ..pretrained.building import probe, require_close
+from ..pretrained.converted_readme import write_card
 from ..pretrained.credit import Credit
 from ..pretrained.vocabulary import require_fit, target_tokens
 from .search_settings import as_section, for_ctranslate2

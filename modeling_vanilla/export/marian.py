@@ -10,11 +10,11 @@ from ..errors import UserError
 from ..folders import new_folder
 from ..model.configuration_transformer import VanillaConfig
 from ..model.modeling_transformer import VanillaForConditionalGeneration, sinusoids
-from ..pretrained.assembling import assemble, require_same_logits
-from ..pretrained.card import write_card
+from ..pretrained.building import build_around, require_same_logits
+from ..pretrained.checkpoint import quietly
+from ..pretrained.converted_readme import write_card
 from ..pretrained.credit import Credit
 from ..pretrained.families import POSITION_TABLES, SAME_FIELDS
-from ..pretrained.reading import quietly
 from ..pretrained.vocabulary import require_fit
 from .search_settings import as_section, for_transformers
 from .weights import MAX_POSITIONS, plain_copy, widen_heads
@@ -54,7 +54,7 @@ def export_marian(
         raise UserError(f"Marian cannot express {', '.join(reasons)}. Export this model to CTranslate2 instead.")
     plain = plain_copy(model)
     require_fit(tokenizer, config, "cannot export")
-    marian = assemble(MarianMTModel, marian_config(config), marian_weights(config, plain.state_dict()))
+    marian = build_around(MarianMTModel, marian_config(config), marian_weights(config, plain.state_dict()))
     require_same_logits(marian, plain, config)
 
     settings, notes = for_transformers(model)

@@ -8,7 +8,7 @@ from torch import Tensor
 from ..errors import UserError
 from ..model.configuration_transformer import VanillaConfig
 from ..model.modeling_transformer import VanillaForConditionalGeneration
-from ..pretrained.assembling import assemble
+from ..pretrained.building import build_around
 
 MAX_POSITIONS = 1024  # both formats hold sinusoids as a table
 
@@ -17,7 +17,7 @@ def plain_copy(model: VanillaForConditionalGeneration) -> VanillaForConditionalG
     """The model in fp32, on the CPU and in evaluation mode. The caller's stays as it is."""
     weights = {name: weight.float().cpu() for name, weight in model.state_dict().items()}
     try:
-        plain = assemble(VanillaForConditionalGeneration, copy.deepcopy(model.config), weights)
+        plain = build_around(VanillaForConditionalGeneration, copy.deepcopy(model.config), weights)
         if extra := sorted(weights.keys() - plain.state_dict().keys()):
             raise KeyError(extra[0])
     except KeyError as error:

@@ -7,9 +7,9 @@ from transformers import AutoModelForSeq2SeqLM, PreTrainedTokenizerBase
 
 from ..errors import UserError
 from ..model.modeling_transformer import VanillaForConditionalGeneration
-from .assembling import assemble, require_same_logits
+from .building import build_around, require_same_logits
+from .checkpoint import Checkpoint
 from .families import FAMILIES, POSITION_TABLES, convert_generation, convert_weights, inexpressible
-from .reading import Checkpoint
 from .vocabulary import require_fit
 
 
@@ -37,7 +37,7 @@ def convert(checkpoint: Checkpoint, model_type: str | None, dtype: torch.dtype |
     original = checkpoint.read_model(AutoModelForSeq2SeqLM, torch.float32, optional=sinusoid_tables)
     try:
         config, weights = convert_weights(original, tokenizer)
-        model = assemble(VanillaForConditionalGeneration, config, weights)
+        model = build_around(VanillaForConditionalGeneration, config, weights)
         difference = require_same_logits(model, original, config)
     except ValueError as error:
         raise UserError(f"{source} cannot be imported: {error}") from error

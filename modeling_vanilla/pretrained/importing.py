@@ -6,10 +6,10 @@ from ..console import notice
 from ..errors import UserError
 from ..folders import new_folder, require_free
 from ..model.configuration_transformer import VanillaConfig
-from .card import write_card
+from .checkpoint import Checkpoint, quietly
+from .converted_readme import write_card
 from .converting import Converted, convert
 from .credit import read_credit
-from .reading import Checkpoint, quietly
 
 CARD = """\
 # A {family} model for modeling-vanilla

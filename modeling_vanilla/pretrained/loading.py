@@ -8,8 +8,8 @@ from transformers import PreTrainedTokenizerBase
 from ..model.configuration_transformer import VanillaConfig
 from ..model.modeling_transformer import VanillaForConditionalGeneration
 from ..model.settings import paper_generation_config
+from .checkpoint import Checkpoint
 from .converting import convert
-from .reading import Checkpoint
 from .vocabulary import require_fit
 
 

@@ -11,7 +11,7 @@ import jinja2
 import yaml
 from huggingface_hub import EvalResult, ModelCardData
 
-from ..pretrained.card import hub_languages
+from ..pretrained.converted_readme import hub_languages
 from ..pretrained.credit import is_hub_id
 
 if TYPE_CHECKING:

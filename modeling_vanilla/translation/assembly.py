@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .spans import CLOSING, OPENING, hide_spans
-from .words import space_after
+from .protection.spans import CLOSING, OPENING, hide_spans
+from .protection.words import space_after
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from typing import Any
 import regex
 
 from ..errors import UserError
-from .glossary import Glossary
-from .spans import BREAK, MARK, TAG_MARKS, WORD, hide_spans, is_quantity, pair_tags, show_spans
-from .splitting import split_long, split_sentences
-from .words import BLANKS, WORDS, space_between, words_of
+from .protection.glossary import Glossary
+from .protection.spans import BREAK, MARK, TAG_MARKS, WORD, hide_spans, is_quantity, pair_tags, show_spans
+from .protection.words import BLANKS, WORDS, space_between, words_of
+from .sentence_boundaries import split_long, split_sentences
 
 LANGUAGE_TOKEN = regex.compile(r">>[\w-]+<<")
 HAS_LETTER = regex.compile(r"\p{L}")

@@ -16,14 +16,14 @@ from ..model.search import Policy
 from ..model.settings import chosen_in, unless_replaced
 from ..pretrained.bundled import BUNDLED_MODEL
 from ..pretrained.loading import load
-from .alignment import align, log_probabilities
 from .assembly import Translation, assemble
 from .batching import Hypothesis, search
-from .glossary import Glossary
 from .inputs import TextError, checked
-from .placement import Draft
+from .protection.alignment import align, log_probabilities
+from .protection.glossary import Glossary
+from .protection.placement import Draft
+from .protection.words import BLANKS
 from .sentences import Preparer, Sentence
-from .words import BLANKS
 
 LONG_SENTENCE = 200  # tokens: few training sentences are longer, and a model that meets one leaves parts out
 LONGEST_SENTENCE = 1024  # tokens: the limit where the caller says that each line is one sentence

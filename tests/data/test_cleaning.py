@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 
 from modeling_vanilla import UserError
 from modeling_vanilla.data import cleaning, filtering
-from modeling_vanilla.data.alignment import rank_correlation
 from modeling_vanilla.data.checking import check
 from modeling_vanilla.data.cleaning import clean
+from modeling_vanilla.data.slipped_lines import rank_correlation
 from tests.data.files import PAIRS, corpus, pairs_of, read, write, write_csv, write_text
 from vanilla_cli.main import main
 

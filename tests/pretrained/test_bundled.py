@@ -7,8 +7,8 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from modeling_vanilla import Translator
 from modeling_vanilla.pretrained.bundled import BUNDLED_MODEL
-from modeling_vanilla.training.recipe import read_recipe
 from modeling_vanilla.training.run import train
+from modeling_vanilla.training.run.recipe import read_recipe
 from tests.test_docs import ROOT
 from tests.training.helpers import write_corpus
 from vanilla_cli.main import main

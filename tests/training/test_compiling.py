@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from modeling_vanilla.model.dropout import Dropout
-from modeling_vanilla.training import compiling
+from modeling_vanilla.training.trainer import compiled_step
 from tests.toys import toy_model
 from tests.training.helpers import Gradients, small_trainer
 
@@ -36,14 +36,14 @@ def gradients_of(folder, dropout=0.0, **settings):
 
 @pytest.fixture
 def graphs_on_cpu(monkeypatch):
-    monkeypatch.setattr(compiling, "compile_method", lambda method: method)
-    monkeypatch.setattr(compiling, "can_capture", lambda device: True)
-    monkeypatch.setattr(compiling, "capture_graph", replay_on_cpu)
+    monkeypatch.setattr(compiled_step, "compile_method", lambda method: method)
+    monkeypatch.setattr(compiled_step, "can_capture", lambda device: True)
+    monkeypatch.setattr(compiled_step, "capture_graph", replay_on_cpu)
     return monkeypatch
 
 
 def test_traced_and_replayed_steps_have_the_plain_gradients(tmp_path, graphs_on_cpu, capsys):
-    graphs_on_cpu.setattr(compiling, "compile_method", trace_only)
+    graphs_on_cpu.setattr(compiled_step, "compile_method", trace_only)
     torch.compiler.reset()
     torch._dynamo.utils.counters.clear()
     torch.testing.assert_close(gradients_of(tmp_path, compile_layers=True), gradients_of(tmp_path))
@@ -58,15 +58,15 @@ def test_traced_and_replayed_steps_have_the_plain_gradients(tmp_path, graphs_on_
 def test_a_failed_compile_or_capture_falls_back_with_the_same_dropout(
     tmp_path, graphs_on_cpu, capsys, name, broken, message
 ):
-    graphs_on_cpu.setattr(compiling, name, broken)
+    graphs_on_cpu.setattr(compiled_step, name, broken)
     torch.testing.assert_close(gradients_of(tmp_path, 0.1, compile_layers=True), gradients_of(tmp_path, 0.1))
     assert capsys.readouterr().err.count(message) == 1
 
 
 def test_r_drop_is_traced_and_replayed_too(tmp_path, graphs_on_cpu, capsys):
     traced = []
-    graphs_on_cpu.setattr(compiling, "compile_method", trace_only)
-    graphs_on_cpu.setattr(compiling, "capture_graph", lambda work: traced.append(work) or work)
+    graphs_on_cpu.setattr(compiled_step, "compile_method", trace_only)
+    graphs_on_cpu.setattr(compiled_step, "capture_graph", lambda work: traced.append(work) or work)
     # Compiled dropout draws other masks, so the two passes are made to differ in a fixed way.
     graphs_on_cpu.setattr(Dropout, "forward", lambda self, x: x * torch.linspace(0.5, 1.5, len(x))[:, None, None])
     torch.compiler.reset()

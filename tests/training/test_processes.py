@@ -11,8 +11,8 @@ import torch
 from safetensors.torch import load_file
 
 from modeling_vanilla import VanillaTrainer, VanillaTrainingArguments
-from modeling_vanilla.training import compiling, launch, preparation
-from modeling_vanilla.training.run import train
+from modeling_vanilla.training.run import launch, preparation, train
+from modeling_vanilla.training.trainer import compiled_step
 from tests.toy_translator import toy_pairs, toy_translator
 from tests.toys import toy_model
 from tests.training.helpers import (
@@ -33,8 +33,8 @@ TRAIN_SCRIPT = str(Path(__file__).parents[2] / "train.py")
 
 def record_an_epoch(folder, settings):
     if settings.get("compile_layers"):
-        compiling.compile_method, compiling.capture_graph = (lambda method: method), replay_on_cpu
-        compiling.can_capture = lambda device: True
+        compiled_step.compile_method, compiled_step.capture_graph = (lambda method: method), replay_on_cpu
+        compiled_step.can_capture = lambda device: True
     gradients = Gradients()
     settings = {"num_train_epochs": 1, "max_grad_norm": 0, "optim": "sgd", "batch_tokens": 128, **settings}
     trainer = small_trainer(folder, toy_model(dropout=0.0), [gradients], **settings)

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from modeling_vanilla import UserError, VanillaConfig
-from modeling_vanilla.training.plan import Machine, choose_dropout, choose_plan, choose_size, layer_parameters
-from modeling_vanilla.training.recipe import MODEL, Recipe, read_recipe
+from modeling_vanilla.training.run.plan import Machine, choose_dropout, choose_plan, choose_size, layer_parameters
+from modeling_vanilla.training.run.recipe import MODEL, Recipe, read_recipe
 from vanilla_cli.train_command import read_extra
 
 START = "train: [a.en, a.no]\nsource_lang: en\ntarget_lang: no\noutput_dir: 007\n"

@@ -11,8 +11,8 @@ from filelock import FileLock
 from safetensors.torch import load_file, save_file
 
 from modeling_vanilla import Translator, UserError
-from modeling_vanilla.training.averaging import average
 from modeling_vanilla.training.run import train
+from modeling_vanilla.training.run.averaging import average
 from tests.toy_translator import save_toy_translator, toy_pairs, toy_translator
 from tests.training.helpers import as_arguments, assert_same_weights, run_options, write_corpus
 from vanilla_cli.main import main

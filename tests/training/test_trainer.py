@@ -8,8 +8,8 @@ from peft import LoraConfig, get_peft_model
 from transformers import DataCollatorForSeq2Seq, MarianConfig, MarianMTModel, Seq2SeqTrainer, Seq2SeqTrainingArguments
 
 from modeling_vanilla import UserError, VanillaTrainer
-from modeling_vanilla.training.budget import find_plateau
-from modeling_vanilla.training.muon import MuonAdamW
+from modeling_vanilla.training.trainer.budget import find_plateau
+from modeling_vanilla.training.trainer.muon import MuonAdamW
 from tests.toy_translator import toy_pairs, toy_translator
 from tests.toys import padded_batch, toy_model
 from tests.training.helpers import AtStep, Gradients, small_trainer, uneven_pairs
@@ -70,7 +70,9 @@ def test_auto_find_batch_size_shrinks_packed_batches(tmp_path):
 
 def test_a_stream_is_repeated_until_the_minutes_are_spent(tmp_path, monkeypatch):
     seconds = iter(range(10**6))
-    monkeypatch.setattr("modeling_vanilla.training.budget.time", type("Clock", (), {"monotonic": seconds.__next__}))
+    monkeypatch.setattr(
+        "modeling_vanilla.training.trainer.budget.time", type("Clock", (), {"monotonic": seconds.__next__})
+    )
     trainer = small_trainer(tmp_path, max_minutes=0.1, per_device_train_batch_size=1)
     trainer.train_dataset = Dataset.from_list(uneven_pairs(2)).to_iterable_dataset()
     assert trainer.train().global_step == 6
@@ -119,7 +121,9 @@ def test_the_papers_schedule_is_equation_3_from_step_1(tmp_path):
 @pytest.mark.parametrize("settings", [{"schedule": "trapezoid"}, {"lr_scheduler_type": "cosine"}])
 def test_a_budget_in_minutes_holds_a_whole_schedule(tmp_path, monkeypatch, settings):
     seconds = iter(range(10**6))
-    monkeypatch.setattr("modeling_vanilla.training.budget.time", type("Clock", (), {"monotonic": seconds.__next__}))
+    monkeypatch.setattr(
+        "modeling_vanilla.training.trainer.budget.time", type("Clock", (), {"monotonic": seconds.__next__})
+    )
     intervals = {"logging_steps": 1, "eval_strategy": "steps", "eval_steps": 0.25}
     trainer = small_trainer(tmp_path, max_minutes=0.5, warmup_steps=3, **intervals, **settings)
     assert trainer.train().global_step == 30

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from modeling_vanilla import Translator, UserError
-from modeling_vanilla.translation.glossary import Glossary
-from modeling_vanilla.translation.words import words_of
+from modeling_vanilla.translation.protection.glossary import Glossary
+from modeling_vanilla.translation.protection.words import words_of
 from tests.translation.scripted import scripted, shared_toy
 from tests.translation.test_spans import MODELS
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from modeling_vanilla import Translator, UserError
 from modeling_vanilla.translation.inputs import MAX_LINE_CHARACTERS
-from modeling_vanilla.translation.splitting import WINDOW, split_long, split_sentences
+from modeling_vanilla.translation.sentence_boundaries import WINDOW, split_long, split_sentences
 from modeling_vanilla.translation.translator import LONG_SENTENCE
 from tests.pretrained.originals import marian
 from tests.toy_translator import toy_translator

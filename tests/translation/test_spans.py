@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from modeling_vanilla import Translator
-from modeling_vanilla.translation.placement import Draft
+from modeling_vanilla.translation.protection.placement import Draft
+from modeling_vanilla.translation.protection.spans import hide_spans
+from modeling_vanilla.translation.protection.words import words_of
 from modeling_vanilla.translation.sentences import Preparer
-from modeling_vanilla.translation.spans import hide_spans
-from modeling_vanilla.translation.words import words_of
 from tests.translation.scripted import scripted, shared_toy
 
 SPANS = [

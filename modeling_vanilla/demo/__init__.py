@@ -1,0 +1,1 @@
+"""`vanilla demo`: a made-up grammar, and a model trained on it."""

@@ -1,0 +1,126 @@
+"""`vanilla train` as one call: from a recipe to a model folder."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from transformers.integrations import get_reporting_integration_callbacks
+from transformers.trainer_utils import get_last_checkpoint
+from transformers.utils import logging
+
+from ...console import console, notice
+from ...errors import UserError
+from ...evaluation.scoring import Scores
+from ..hub import upload
+from ..trainer.arguments import VanillaTrainingArguments
+from ..trainer.progress_bar import describe
+from ..trainer.pushing import repository_for
+from ..trainer.ranks import on_first_rank
+from ..trainer.schedule import stock_scheduler
+from ..trainer.vanilla_trainer import VanillaTrainer
+from .averaging import Snapshots
+from .finishing import Result, finish
+from .plan import Machine, micro_batches
+from .preparation import PreparedRun, initial_model, prepare
+from .recipe import Recipe, read_recipe
+from .run_folder import RunFolder, request_of
+
+DEFAULTS = {"eval_strategy": "steps", "eval_steps": 0.1, "logging_steps": 25, "save_total_limit": 1, "save_minutes": 10}
+
+
+def train(recipe: str | Path | None = None, **options: Any) -> Result | None:
+    """Trains or resumes the run that the recipe and the options describe. Only the first process gets a result."""
+    wanted = read_recipe(recipe, **options)
+    folder = RunFolder(wanted.output_dir)
+    # This checks the options and joins the other processes. The plan will choose the real warm-up.
+    args = training_arguments(wanted, folder, {"warmup_steps": 1})
+    with ExitStack() as stack:
+        stack.callback(setattr, console, "quiet", console.quiet)
+        console.quiet |= args.process_index > 0
+        if logging.is_progress_bar_enabled():  # transformers would draw a bar for every file that it saves
+            logging.disable_progress_bar()
+            stack.callback(logging.enable_progress_bar)
+        stack.callback(folder.lock.release)
+
+        repo_id = on_first_rank(lambda: start(wanted, folder, args))
+        if on_first_rank(folder.is_finished):
+            notice(f"The run in {folder.root} is already finished.")
+        else:
+            prepared = on_first_rank(lambda: prepare(wanted, folder, Machine.of(args), args.seed))
+            trainer = fit(wanted, prepared, folder)
+            if args.process_index == 0:
+                finish(wanted, prepared, folder, trainer, repo_id)
+        if args.process_index > 0:
+            return None
+        url = None
+        if repo_id:
+            private = args.hub_private_repo is not False
+            url = upload(folder.root, repo_id, private=private, token=args.hub_token, revision=args.hub_revision)
+        saved = folder.read("result")
+        saved.update({name: Scores(**value) for name, value in saved.items() if isinstance(value, dict)})
+        return Result(**{**saved, "output_dir": wanted.output_dir, "url": url})
+
+
+def training_arguments(recipe: Recipe, folder: RunFolder, chosen: dict[str, Any]) -> VanillaTrainingArguments:
+    settings = {**DEFAULTS, **chosen, **recipe.training, "output_dir": str(folder.checkpoints)}
+    settings.setdefault("save_strategy", "epoch" if settings["eval_strategy"] == "epoch" else "steps")
+    settings.setdefault("save_steps", settings["eval_steps"])
+    settings["push_to_hub"] = False  # the chosen weights are uploaded at the end, not each checkpoint
+    try:
+        return VanillaTrainingArguments(**settings)
+    except (ValueError, ImportError) as error:
+        raise UserError(str(error)) from error
+
+
+def refuse_unusable(args: Any) -> None:
+    """Trainer would find these after the data is prepared, or not at all."""
+    if args.save_strategy == "best":
+        raise UserError("leave out save_strategy: a run resumes from its last checkpoint, and keeps the best weights.")
+    if args.fp16 and args.device.type == "cpu":
+        raise UserError("fp16 needs a GPU. Leave it out: a CPU uses bf16 if it has it.")
+    if args.fsdp and args.world_size == 1:
+        raise UserError("fsdp shares a model among several processes, and there is one. Leave it out.")
+    try:
+        for callback in get_reporting_integration_callbacks(args.report_to):
+            callback()
+    except (ValueError, RuntimeError) as error:
+        raise UserError(f"report_to: {error}") from error
+    try:
+        stock_scheduler(args, 1.0)
+    except (ValueError, TypeError) as error:
+        raise UserError(f"lr_scheduler_kwargs does not suit {args.lr_scheduler_type.value}: {error}") from error
+
+
+def start(recipe: Recipe, folder: RunFolder, args: Any) -> str | None:
+    """Finds the mistakes that need no data, claims the folder, and returns the repository to upload to."""
+    refuse_unusable(args)
+    if recipe.model and folder.root.resolve().is_relative_to(Path(recipe.model).resolve()):
+        raise UserError(f"--output-dir must lie outside {recipe.model}: the starting model is never changed.")
+    wants_upload = recipe.training.get("push_to_hub")
+    repo_id = repository_for(folder.root, args.hub_model_id, args.hub_token) if wants_upload else None
+    folder.claim(request_of(recipe))
+    return repo_id
+
+
+def fit(recipe: Recipe, prepared: PreparedRun, folder: RunFolder) -> VanillaTrainer:
+    args = training_arguments(recipe, folder, prepared.plan.training)
+    model, tokenizer = initial_model(recipe, prepared, folder, args.seed)
+    if args.batch_tokens and "gradient_accumulation_steps" not in recipe.training:
+        args.gradient_accumulation_steps = micro_batches(model.config, args.batch_tokens, args)
+    describe(model, args, is_new=recipe.model is None)
+    trainer = VanillaTrainer(
+        model,
+        args,
+        train_dataset=prepared.train,
+        eval_dataset=prepared.valid,
+        processing_class=tokenizer,
+        callbacks=[Snapshots(folder.snapshots, prepared.plan.average_last)],
+    )
+    checkpoint = on_first_rank(lambda: get_last_checkpoint(folder.checkpoints))
+    if checkpoint:
+        notice(f"Resuming from {checkpoint}.")
+    try:
+        trainer.train(checkpoint)
+    except ImportError as error:  # of an optimiser from another package
+        raise UserError(str(error)) from error
+    return trainer

@@ -1,0 +1,1 @@
+"""`VanillaTrainer` and its parts."""

@@ -1,0 +1,84 @@
+"""Runs the model on given translations: to score them, and to see which source words each target word comes from."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from ...model.loss import IGNORED
+from .words import WORDS
+
+BATCH_TOKENS = 2048  # small, because each token has a row of logits
+
+Ids = list[int]
+
+
+def forced_batches(
+    model: Any, sources: Sequence[Ids], targets: Sequence[Ids]
+) -> Iterator[tuple[list[int], dict, Tensor]]:
+    """Pairs of similar length: their indices, the model's inputs and the labels."""
+    lengths = [max(len(source), len(target)) for source, target in zip(sources, targets, strict=True)]
+    order = sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True)
+    start = 0
+    while start < len(order):
+        batch = order[start : start + max(1, BATCH_TOKENS // lengths[order[start]])]
+        start += len(batch)
+        ids, labels = (
+            pad_sequence([torch.tensor(side[index]) for index in batch], True, IGNORED).to(model.device)
+            for side in (sources, targets)
+        )
+        inputs = {
+            "input_ids": ids.masked_fill(ids == IGNORED, model.config.pad_token_id),
+            "attention_mask": (ids != IGNORED).long(),
+            "decoder_input_ids": model.prepare_decoder_input_ids_from_labels(labels),
+            "use_cache": False,
+        }
+        yield batch, inputs, labels
+
+
+def log_probabilities(model: Any, sources: Sequence[Ids], targets: Sequence[Ids]) -> list[float]:
+    """log P(target | source) of each pair."""
+    totals: dict[int, float] = {}
+    for batch, inputs, labels in forced_batches(model, sources, targets):
+        logits = model(**inputs).logits.flatten(0, 1).float()
+        losses = torch.nn.functional.cross_entropy(logits, labels.flatten(), ignore_index=IGNORED, reduction="none")
+        totals.update(zip(batch, (-losses.view_as(labels).sum(1)).tolist(), strict=True))
+    return [totals[index] for index in range(len(totals))]
+
+
+def align(model: Any, tokenizer: Any, pairs: Sequence[tuple[str, str]], max_tokens: int) -> list[Tensor]:
+    """For each (source, target), a (target words, source words) matrix whose rows sum to 1."""
+    sources = [tokens_of_words(tokenizer, source, "text", max_tokens) for source, _ in pairs]
+    targets = [tokens_of_words(tokenizer, target, "text_target", max_tokens) for _, target in pairs]
+    alignments = {}
+    for batch, inputs, _ in forced_batches(model, [ids for ids, _ in sources], [ids for ids, _ in targets]):
+        maps = model(**inputs, output_attentions=True).cross_attentions
+        for index, attention in zip(batch, token_alignment(maps).float().cpu(), strict=True):
+            source_words, target_words = sources[index][1], targets[index][1]
+            weights = target_words @ attention[: target_words.shape[1], : source_words.shape[1]] @ source_words.T
+            alignments[index] = weights / weights.sum(1, keepdim=True).clamp(min=1e-9)
+    return [alignments[index] for index in range(len(pairs))]
+
+
+def token_alignment(maps: Sequence[Tensor]) -> Tensor:
+    """The lower layers look at the source of the token that they read, and the upper ones at that of the next."""
+    layers, half = torch.stack([layer.mean(1) for layer in maps]), len(maps) // 2
+    upper = layers[half:].mean(0)
+    return upper if half == 0 else (upper + layers[:half].mean(0).roll(-1, dims=1)) / 2
+
+
+def tokens_of_words(tokenizer: Any, text: str, side: str, max_tokens: int) -> tuple[Ids, Tensor]:
+    """The ids, and a (words, tokens) matrix that says which belong together.
+
+    Marian's and FSMT's tokenizers give no offsets, so this counts the tokens of each beginning of the text.
+    """
+    beginnings = [text[: word.end()] for word in WORDS.finditer(text)]
+    ids, *parts = tokenizer(**{side: [text, *beginnings]}, verbose=False)["input_ids"]
+    membership, start = torch.zeros(len(parts), len(ids)), 0
+    for word, part in enumerate(parts):
+        shared = next((n for n, (a, b) in enumerate(zip(ids, part, strict=False)) if a != b), len(ids) - 1)
+        membership[word, start : max(shared, start + 1)] = 1
+        start = max(start, shared)
+    return ids[:max_tokens], membership[:, :max_tokens]
