@@ -1,16 +1,13 @@
 """Output folders that appear whole or not at all, and never replace anything."""
 
-import shutil
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from safetensors import SafetensorError
 
+from .atomic import UNFINISHED, written_aside
 from .errors import UserError
-
-UNFINISHED = ".unfinished-"
 
 
 def require_free(folder: str | Path) -> None:
@@ -27,19 +24,10 @@ def new_folder(folder: str | Path) -> Iterator[Path]:
     """Yields a scratch folder, whose files become `folder` if the block ends without an error."""
     folder = Path(folder)
     require_free(folder)
-    # An existing folder may be a mount point or someone's working directory, so it is filled, not replaced.
-    exists = folder.is_dir()
-    scratch = (folder if exists else folder.parent) / f"{UNFINISHED}{uuid.uuid4().hex[:8]}"
     try:
-        scratch.mkdir(parents=True)
-        yield scratch
-        require_free(folder)
-        if exists:
-            for entry in sorted(scratch.iterdir()):
-                entry.rename(folder / entry.name)
-        else:
-            scratch.rename(folder)
+        with written_aside(folder) as scratch:
+            scratch.mkdir()
+            yield scratch
+            require_free(folder)
     except (OSError, SafetensorError) as error:
         raise UserError(f"cannot write {folder}: {error}. Check its permissions and the disk's free space.") from error
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)

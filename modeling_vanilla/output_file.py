@@ -2,12 +2,12 @@
 
 import os
 import shutil
-import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
+from .atomic import written_aside
 from .data.lines import DECOMPRESSORS, File
 from .errors import UserError
 
@@ -32,16 +32,10 @@ def output_file(path: str | Path) -> Iterator[TextIO]:
                 yield file
             return
         final = Path(path).resolve()
-        final.parent.mkdir(parents=True, exist_ok=True)
-        unfinished = final.with_name(f".unfinished-{uuid.uuid4().hex[:8]}")
-        try:
-            with opener(unfinished, "wt", encoding="utf-8", newline="\n") as file:
-                if final.exists():
-                    shutil.copymode(final, unfinished)
-                yield file
-            unfinished.replace(final)
-        finally:
-            unfinished.unlink(missing_ok=True)
+        with written_aside(final) as aside, opener(aside, "wt", encoding="utf-8", newline="\n") as file:
+            if final.exists():
+                shutil.copymode(final, aside)
+            yield file
     except BrokenPipeError:
         raise
     except OSError as error:

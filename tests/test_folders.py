@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from modeling_vanilla import UserError
-from modeling_vanilla.folders import UNFINISHED, new_folder
+from modeling_vanilla.atomic import UNFINISHED
+from modeling_vanilla.folders import new_folder
 
 
 def names(folder):

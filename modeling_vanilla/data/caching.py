@@ -11,6 +11,7 @@ from datasets import Dataset
 from datasets.table import MemoryMappedTable
 from filelock import FileLock
 
+from ..atomic import written_aside
 from ..errors import UserError
 from .lines import unreadable
 
@@ -39,18 +40,9 @@ def cached(path: Path, schema: pa.Schema, tables: Iterable[pa.Table]) -> Dataset
 
 
 def write_tables(path: Path, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
-    """Writes, then renames. The unfinished file has a fixed name, so the next run reuses a killed run's."""
-    unfinished = path.with_suffix(".unfinished")
-    try:
-        with unfinished.open("wb") as file:
-            with pa.ipc.new_stream(file, schema) as writer:
-                for table in filter(len, tables):
-                    writer.write_table(table.cast(schema))
-            file.flush()
-            os.fsync(file.fileno())
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)
+    with written_aside(path, exclusive=True) as aside, pa.ipc.new_stream(str(aside), schema) as writer:
+        for table in filter(len, tables):
+            writer.write_table(table.cast(schema))
 
 
 def file_digest(path: str | os.PathLike[str]) -> str:

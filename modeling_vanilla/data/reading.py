@@ -5,6 +5,7 @@ from importlib import import_module
 from itertools import chain
 
 from ..errors import UserError
+from ..extras import needs_extra
 from .corpus import Corpus, Entry, Pair
 from .formats.text import read_parallel_files
 from .lines import plain_suffix
@@ -56,5 +57,5 @@ def read_file(path: str, corpus: Corpus) -> Iterator[Entry]:
     try:
         reader = getattr(import_module(f".formats.{module}", __package__), function)
     except ModuleNotFoundError as error:
-        raise UserError(f"reading {path} needs {error.name}: pip install 'modeling-vanilla[formats]'") from None
+        raise UserError(needs_extra(f"reading {path}", "formats")) from error
     return reader(path, corpus)

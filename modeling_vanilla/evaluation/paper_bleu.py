@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from sacrebleu.metrics import BLEU
 
 from ..errors import UserError
+from ..extras import needs_extra
 from ..languages import language_of
 
 
@@ -16,7 +17,7 @@ def paper_tokenizer(target_lang: str | None) -> Callable[[str], str]:
     try:
         from sacremoses import MosesPunctNormalizer, MosesTokenizer
     except ImportError as error:
-        raise UserError("The paper's BLEU needs sacremoses. Run: pip install 'modeling-vanilla[import]'") from error
+        raise UserError(needs_extra("The paper's BLEU", "import")) from error
     punctuation, moses = MosesPunctNormalizer(), MosesTokenizer(language_of(target_lang))
 
     def tokenize(text: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sacrebleu.metrics import BLEU, CHRF
 
 from ..errors import UserError
+from ..extras import needs_extra
 from ..languages import language_of
 from .paper_bleu import paper_style_bleu
 
@@ -38,9 +39,7 @@ def bleu_metric(target_lang: str | None, tokenize: str | None = None) -> BLEU:
         return BLEU(tokenize=tokenize, force=tokenize == "none")
     except (RuntimeError, ImportError) as error:
         extra = EXTRA_OF_TOKENIZER.get(tokenize, "import")
-        raise UserError(
-            f"BLEU's {tokenize} tokenizer is not installed. Run: pip install 'modeling-vanilla[{extra}]'"
-        ) from error
+        raise UserError(needs_extra(f"BLEU's {tokenize} tokenizer", extra)) from error
 
 
 def require_aligned(texts: Sequence[str], references: Sequence[Sequence[str]]) -> None:

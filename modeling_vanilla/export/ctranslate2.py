@@ -9,6 +9,7 @@ from torch import Tensor
 from transformers import PreTrainedTokenizerBase
 
 from ..errors import UserError
+from ..extras import needs_extra
 from ..folders import new_folder
 from ..model.configuration_transformer import VanillaConfig
 from ..model.modeling_transformer import VanillaForConditionalGeneration, sinusoids
@@ -52,7 +53,7 @@ def export_ctranslate2(
     try:
         import ctranslate2
     except ImportError as error:
-        raise UserError("this export needs CTranslate2. Run `pip install 'modeling-vanilla[ctranslate2]'`.") from error
+        raise UserError(needs_extra("this export", "ctranslate2")) from error
 
     config, plain = model.config, plain_copy(model)
     require_fit(tokenizer, config, "cannot export")

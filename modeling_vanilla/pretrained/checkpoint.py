@@ -20,6 +20,7 @@ from transformers import (
 from transformers.utils import logging
 
 from ..errors import UserError
+from ..extras import needs_extra
 
 
 @contextmanager
@@ -120,7 +121,7 @@ class Checkpoint:
 
     def diagnose(self, part: str, error: Exception) -> str:
         if isinstance(error, ImportError):
-            return f"{part} needs more packages. Run `pip install 'modeling-vanilla[import]'`."
+            return needs_extra(part, "import")
         if isinstance(error, pickle.UnpicklingError):
             return f"{part} are damaged, or hold code as well as tensors. Copy or download them again."
         if isinstance(error.__cause__, RevisionNotFoundError):

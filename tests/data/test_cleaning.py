@@ -123,9 +123,9 @@ def test_a_run_that_is_killed_halfway_leaves_nothing_that_the_next_would_trust(t
         finally:
             os._exit(1)
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL
-    assert list(tmp_path.glob("*.unfinished"))
+    assert list(tmp_path.glob(".unfinished-*"))
     assert pairs_of(clean(files, tmp_path)[0]) == PAIRS
-    assert not list(tmp_path.glob("*.unfinished"))
+    assert not list(tmp_path.glob(".unfinished-*"))
 
 
 def test_several_workers_can_share_a_cache(tmp_path):

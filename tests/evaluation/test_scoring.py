@@ -57,7 +57,7 @@ def test_the_tokenizer_can_be_named():
 @pytest.mark.parametrize(("language", "extra"), [("ko", "korean"), ("ja", "japanese")])
 def test_a_missing_analyser_is_an_error_and_never_another_tokenizer(monkeypatch, language, extra):
     monkeypatch.setattr(f"sacrebleu.tokenizers.tokenizer_{language}_mecab.MeCab", None)
-    with pytest.raises(UserError, match=rf"modeling-vanilla\[{extra}\]"):
+    with pytest.raises(UserError, match=rf"pip install .sacrebleu\[{extra[:2]}\]"):
         bleu_metric(language)
 
 

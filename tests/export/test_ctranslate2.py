@@ -150,5 +150,5 @@ def test_search_settings_that_are_lost_are_named(tmp_path):
 
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "ctranslate2", None)
-    with pytest.raises(UserError, match=r"modeling-vanilla\[ctranslate2\]"):
+    with pytest.raises(UserError, match=r"pip install ctranslate2"):
         export_ctranslate2(*variant(), tmp_path)

@@ -8,6 +8,7 @@ from safetensors.torch import load_file, save_model
 from torch import Tensor
 from transformers import TrainerCallback, TrainerControl, TrainerState
 
+from ...atomic import written_aside
 from ...errors import UserError
 from ..trainer.budget import validation_losses
 from ..trainer.checkpoints import WRITE_ERRORS
@@ -37,17 +38,16 @@ class Snapshots(TrainerCallback):
 
     def on_evaluate(self, args: Any, state: TrainerState, control: TrainerControl, model: Any, **_: Any) -> None:
         if state.is_world_process_zero:
-            self.folder.mkdir(exist_ok=True)
             try:
-                save_model(model, str(self.folder / "unfinished"))
+                with written_aside(self.file(state.global_step), exclusive=True) as aside:
+                    save_model(model, str(aside))
             except WRITE_ERRORS as error:
                 raise UserError(f"cannot write in {self.folder}: {error}\nFree some space, then resume.") from error
-            (self.folder / "unfinished").replace(self.file(state.global_step))
 
     def on_save(self, args: Any, state: TrainerState, control: TrainerControl, **_: Any) -> None:
         """Only now is it certain that no resumed run will want the older ones."""
         if state.is_world_process_zero:
             last, best = self.last_and_best(state)
-            for file in self.folder.glob("*.safetensors"):
+            for file in self.folder.glob("[0-9]*.safetensors"):
                 if int(file.stem) not in (*last, best):
                     file.unlink()

@@ -1,14 +1,14 @@
 """The end of a run: its weights are chosen, and its folder becomes a model."""
 
-import shutil
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from ...atomic import written_aside
 from ...errors import UserError
 from ...evaluation.scoring import Scores
 from ...pretrained.credit import Credit, read_credit
 from ..card import CardFacts, write_card
-from ..trainer.checkpoints import WRITE_ERRORS, flush_to_disk
+from ..trainer.checkpoints import WRITE_ERRORS
 from ..trainer.pushing import card_recipe
 from ..trainer.vanilla_trainer import VanillaTrainer
 from .averaging import Snapshots
@@ -78,14 +78,9 @@ def finish(
 
 
 def publish(folder: RunFolder, model: Any, tokenizer: Any, facts: CardFacts, credit: Credit) -> None:
-    unfinished = folder.path / "model"
-    shutil.rmtree(unfinished, ignore_errors=True)
-    model.save_pretrained(unfinished)
-    tokenizer.save_pretrained(unfinished)
-    write_card(unfinished, model, facts)
-    credit.copy_license_files(unfinished)
-    flush_to_disk(unfinished)
     # The config comes last: without it, the folder does not load.
-    for file in sorted(unfinished.iterdir(), key=lambda file: file.name == "config.json"):
-        file.replace(folder.root / file.name)
-    unfinished.rmdir()
+    with written_aside(folder.root, exclusive=True, last="config.json") as aside:
+        model.save_pretrained(aside)
+        tokenizer.save_pretrained(aside)
+        write_card(aside, model, facts)
+        credit.copy_license_files(aside)

@@ -7,6 +7,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from ...atomic import written_aside
 from ...data.caching import file_digest, fingerprint
 from ...data.corpus import Corpus
 from ...errors import UserError
@@ -60,9 +61,8 @@ class RunFolder:
         return json.loads(path.read_bytes()) if path.is_file() else None
 
     def write(self, name: str, content: Any) -> None:
-        unfinished = self.path / f"{name}.unfinished"
-        unfinished.write_text(json.dumps(content, indent=2) + "\n")
-        unfinished.replace(self.path / f"{name}.json")
+        with written_aside(self.path / f"{name}.json", exclusive=True) as aside:
+            aside.write_text(json.dumps(content, indent=2) + "\n")
 
 
 def request_of(recipe: Recipe) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """Checkpoints that are whole or absent: each is written aside, then renamed."""
 
 import json
-import os
 import shutil
 from dataclasses import asdict
 from pathlib import Path
@@ -11,19 +10,12 @@ from safetensors import SafetensorError
 from transformers import Seq2SeqTrainer
 from transformers.trainer_utils import rotate_checkpoints
 
+from ...atomic import flush_to_disk
 from ...errors import UserError
 from .ranks import wait_for_all
 
 TALLY_FILE = "tally.json"
 WRITE_ERRORS = (OSError, SafetensorError, RuntimeError)  # torch.save reports a full disk as a RuntimeError
-
-
-def flush_to_disk(folder: Path) -> None:
-    """Without this, a power cut can keep the rename and lose the contents."""
-    for path in folder.iterdir():
-        if path.is_file():
-            with path.open("rb+") as file:
-                os.fsync(file.fileno())
 
 
 class AtomicCheckpoints(Seq2SeqTrainer):
