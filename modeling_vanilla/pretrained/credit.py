@@ -12,6 +12,7 @@ from huggingface_hub.repocard import REGEX_YAML_BLOCK
 from huggingface_hub.utils import validate_repo_id
 
 from ..errors import UserError
+from .bundled import locate
 
 LICENSE_FILES = ("LICENSE", "LICENSE.md", "LICENSE.txt", "NOTICE")
 
@@ -37,7 +38,7 @@ class Credit:
 
 def read_credit(source: str | Path, revision: str | None = None) -> Credit:
     """The credit that a model made from `source` owes: to `source` if it is on the Hub, else to whom its card names."""
-    source = str(source)
+    source = locate(source)
     card = find_file(source, "README.md", revision)
     metadata = {} if card is None else read_metadata(card)
     base_model = metadata.get("base_model") if Path(source).is_dir() else source

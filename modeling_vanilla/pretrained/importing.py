@@ -6,6 +6,7 @@ from ..console import notice
 from ..errors import UserError
 from ..folders import new_folder, require_free
 from ..model.configuration_transformer import VanillaConfig
+from .bundled import locate
 from .checkpoint import Checkpoint, quietly
 from .converted_readme import write_card
 from .converting import Converted, convert
@@ -29,7 +30,7 @@ print(translator("A sentence to start with."))
 def import_model(source: str | Path, output_dir: str | Path, *, revision: str | None = None) -> Converted:
     """Writes the model, its tokenizer, a card and its licence to a new folder."""
     require_free(output_dir)
-    checkpoint = Checkpoint(str(source), revision)
+    checkpoint = Checkpoint(locate(source), revision)
     model_type = checkpoint.read_model_type()
     if model_type == VanillaConfig.model_type:
         raise UserError(f"{source} is already a modeling-vanilla model. Use it as it is.")

@@ -7,7 +7,7 @@ from transformers import PreTrainedTokenizerBase
 
 from ..model.configuration_transformer import VanillaConfig
 from ..model.modeling_transformer import VanillaForConditionalGeneration
-from ..model.settings import paper_generation_config
+from .bundled import locate
 from .checkpoint import Checkpoint
 from .converting import convert
 from .vocabulary import require_fit
@@ -18,16 +18,15 @@ def load(
 ) -> tuple[VanillaForConditionalGeneration, PreTrainedTokenizerBase]:
     """Takes our own checkpoints, and converts Marian, FSMT and BART ones in memory.
 
+    `source` is a folder, a Hub id or `bundled`.
     The model is on the CPU, in evaluation mode, and in the dtype that it was saved in unless `dtype` is given.
     """
-    checkpoint = Checkpoint(str(source), revision)
+    checkpoint = Checkpoint(locate(source), revision)
     if (model_type := checkpoint.read_model_type()) != VanillaConfig.model_type:
         converted = convert(checkpoint, model_type, dtype)
         return converted.model, converted.tokenizer
     config = checkpoint.read_config()
     model = checkpoint.read_model(VanillaForConditionalGeneration, dtype)
-    if model.generation_config._from_model_config:  # the file is missing, and transformers would stop at 20 tokens
-        model.generation_config = paper_generation_config(config)
     tokenizer = checkpoint.read_tokenizer(config)
     require_fit(tokenizer, config, checkpoint.source)
     return model, tokenizer

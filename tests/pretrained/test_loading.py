@@ -4,6 +4,8 @@ from safetensors.torch import load_file, save_file
 from transformers.utils import logging
 
 from modeling_vanilla import UserError
+from modeling_vanilla.pretrained.bundled import BUNDLED_MODEL
+from modeling_vanilla.pretrained.credit import Credit, read_credit
 from modeling_vanilla.pretrained.loading import load
 from tests.pretrained.originals import ENGLISH, GERMAN, edit_json, write_json
 from tests.toy_translator import save_toy_translator, toy_translator, translate
@@ -34,6 +36,16 @@ def test_without_generation_settings_the_search_is_the_papers(folder):
     (folder / "generation_config.json").unlink()
     settings = load(folder)[0].generation_config
     assert (settings.num_beams, settings.gnmt_alpha, settings.max_extra_tokens) == (4, 0.6, 50)
+
+
+def test_bundled_names_the_bundled_model_unless_a_folder_has_that_name(folder, monkeypatch, hub):
+    monkeypatch.chdir(folder.parent)
+    assert load("bundled")[0].name_or_path == str(BUNDLED_MODEL)
+    assert read_credit("bundled") == Credit(license="cc-by-2.0", license_files=(BUNDLED_MODEL / "NOTICE",))
+    assert not hub.requests
+    folder.rename("bundled")
+    assert translate(*load("bundled"), ENGLISH[:1]) == GERMAN[:1]
+    assert read_credit("bundled") == Credit()
 
 
 def test_a_hub_model_loads_by_revision_and_then_offline(folder, hub, monkeypatch):
