@@ -18,6 +18,14 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--delimiter", metavar="CHARACTER", help="what separates a table's cells (default: found)")
     group.add_argument("--encoding", metavar="NAME", help="the encoding of text files (default: utf-8)")
+    group.add_argument(
+        "--keep",
+        nargs="+",
+        action="extend",
+        metavar="REASON",
+        help="keep the pairs that would be dropped for these reasons, such as duplicate or fuzzy; "
+        "slipped_lines trains on sides that seem misaligned",
+    )
     group.add_argument("--dataset", metavar="NAME", help="a dataset on the Hub or in a folder, in place of files")
     group.add_argument("--dataset-config", metavar="NAME", help="the dataset's configuration, such as de-en")
     group.add_argument("--split", metavar="NAME", help="the dataset's split")
@@ -37,4 +45,5 @@ def corpus_from(args: argparse.Namespace, files: Sequence[str] | None, default_s
         columns=args.columns,
         encoding=args.encoding or "utf-8",
         delimiter=args.delimiter,
+        keep=args.keep,
     )

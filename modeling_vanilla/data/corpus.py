@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -29,6 +30,13 @@ class Skipped(NamedTuple):
 
 Entry = Pair | Skipped
 
+# What `keep` may name: the cleaning rules, the marks that a file puts on its own entries, and the stop on slipped lines
+REASONS = (
+    *("empty", "duplicate", "too_long", "length_ratio"),
+    *("untranslated", "fuzzy", "rejected", "obsolete", "credits", "other_language", "broken_text"),
+    "slipped_lines",
+)
+
 
 @dataclass(frozen=True)
 class Corpus:
@@ -44,12 +52,15 @@ class Corpus:
     encoding: str = "utf-8"
     weight: float = 1.0  # how many times an epoch sees each pair
     delimiter: str | None = None  # between a table's cells; found from the file if unset
+    keep: tuple[str, ...] = ()  # reasons that drop no pair and stop no run
 
     def __post_init__(self) -> None:
         # Recipes and callers give lists, paths and numbers where the fields hold tuples of strings.
         object.__setattr__(self, "files", as_strings("files", self.files or ()))
         if self.columns is not None:
             object.__setattr__(self, "columns", as_strings("columns", self.columns))
+        reasons = {re.sub("[- ]", "_", reason) for reason in as_strings("keep", self.keep or ())}
+        object.__setattr__(self, "keep", tuple(sorted(reasons)))
         if isinstance(self.dataset, os.PathLike):
             object.__setattr__(self, "dataset", os.fspath(self.dataset))
         self.check_origin()
@@ -76,6 +87,8 @@ class Corpus:
             raise UserError(f"{self.name}: weight must be a number above 0, not {self.weight!r}.")
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
             raise UserError(f"the delimiter must be one character, such as ';' or a tab, not {self.delimiter!r}.")
+        if unknown := [reason for reason in self.keep if reason not in REASONS]:
+            raise UserError(f"--keep takes any of {', '.join(REASONS)}, not {unknown[0]!r}.")
         check_encoding(self.encoding)
 
     @property
