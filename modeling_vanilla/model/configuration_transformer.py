@@ -19,7 +19,7 @@ CHOICES = {
     "activation": ("relu", "gelu", "swish"),
 }
 SIZES = ("vocab_size", "d_model", "d_ff", "num_heads", "encoder_layers", "decoder_layers", "max_learned_positions")
-OPTIONAL_SIZES = ("d_k", "d_v", "source_vocab_size")
+OPTIONAL_SIZES = ("d_k", "d_v", "decoder_d_ff", "source_vocab_size")
 RATES = ("dropout", "attention_dropout", "label_smoothing")
 SWITCHES = ("pre_norm", "attention_bias", "output_bias", "scale_embedding", "embedding_norm", "tie_word_embeddings")
 TOKEN_IDS = ("eos_token_id", "pad_token_id", "decoder_start_token_id")
@@ -52,6 +52,7 @@ class VanillaConfig(SavesItsCode, PreTrainedConfig):
 
     # Departures from the paper, for experiments and for imported checkpoints
     pre_norm: bool = False
+    decoder_d_ff: int | None = None  # None: d_ff
     activation: str = "relu"
     attention_bias: bool = False
     attention_dropout: float = 0.0

@@ -100,12 +100,12 @@ class MultiHeadAttention(nn.Module):
 class Layer(GradientCheckpointingLayer):
     """What the layers of both stacks have: self-attention, a feed-forward network, and the wiring around each."""
 
-    def __init__(self, config: VanillaConfig, index: int) -> None:
+    def __init__(self, config: VanillaConfig, index: int, d_ff: int | None = None) -> None:
         super().__init__()
         self.self_attn = MultiHeadAttention(config, index)
         self.self_attn_layer_norm = nn.LayerNorm(config.d_model, config.layer_norm_eps)
-        self.fc1 = nn.Linear(config.d_model, config.d_ff)
-        self.fc2 = nn.Linear(config.d_ff, config.d_model)
+        self.fc1 = nn.Linear(config.d_model, d_ff or config.d_ff)
+        self.fc2 = nn.Linear(d_ff or config.d_ff, config.d_model)
         self.final_layer_norm = nn.LayerNorm(config.d_model, config.layer_norm_eps)
         self.activation = ACTIVATIONS[config.activation]
         self.dropout = Dropout(config.dropout)
@@ -134,7 +134,7 @@ class DecoderLayer(Layer):
     """The right half of Figure 1: a third sub-layer attends to the encoder's output."""
 
     def __init__(self, config: VanillaConfig, index: int) -> None:
-        super().__init__(config, index)
+        super().__init__(config, index, config.decoder_d_ff)
         self.encoder_attn = MultiHeadAttention(config, index)
         self.encoder_attn_layer_norm = nn.LayerNorm(config.d_model, config.layer_norm_eps)
 
