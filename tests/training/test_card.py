@@ -8,9 +8,11 @@ from markdown_it import MarkdownIt
 from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForSeq2SeqLM
 
+from modeling_vanilla import UserError
 from modeling_vanilla.evaluation.scoring import score
 from modeling_vanilla.training.card import CardFacts, write_card
 from modeling_vanilla.training.hub import upload
+from modeling_vanilla.training.licenses import check_license
 from tests.toy_translator import save_toy_translator, toy_translator
 from tests.toys import toy_model
 
@@ -108,3 +110,13 @@ def test_users_text_stays_text(tmp_path_factory, text):
     card = card_with(text)
     assert structure(card) == structure(card_with("plain"))
     assert card.data.model_name == text
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [("Apache 2.0", "apache-2.0"), ("MIT License", "mit"), ("CC BY-SA 4.0", "cc-by-sa-4.0"), ("GPL 3", "gpl-3.0")],
+)
+def test_a_licence_that_the_hub_would_refuse_is_refused_with_its_identifier(written, meant):
+    with pytest.raises(UserError, match=f"Did you mean {meant}\\?"):
+        check_license(written)
+    check_license(meant.upper())
