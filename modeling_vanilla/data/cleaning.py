@@ -11,19 +11,27 @@ from ..errors import UserError
 from .caching import Folder, cache_path, cached, file_digest, fingerprint
 from .corpus import Corpus
 from .filtering import PAIRS, filter_pairs
-from .formats.hub import locate
+from .formats.dataset_sources import locate
 from .lines import plain_suffix
 from .report import Report
 
+RULES_VERSION = 2  # raise it whenever the same file would give other pairs
 
-def clean(corpus: Corpus, cache_dir: Folder) -> tuple[Dataset, Report]:
-    """The pairs that `vanilla check` keeps, in the columns `source` and `target`, memory-mapped."""
+
+def clean(corpus: Corpus, cache_dir: Folder, *, resuming: bool = False) -> tuple[Dataset, Report]:
+    """The pairs that `vanilla check` keeps, in the columns `source` and `target`, memory-mapped.
+
+    Lines that have clearly slipped are refused. A run that is `resuming` goes on with the pairs that it began with.
+    """
     name = corpus.name
     if not corpus.files and isinstance(found := locate(corpus), Dataset):
         corpus = replace(corpus, dataset=found)  # so that the Hub is asked only once
     content = describe_content(corpus)
     settings = (corpus.source_lang, corpus.target_lang, corpus.columns, corpus.encoding, corpus.delimiter)
-    path = cache_path(cache_dir, "clean", content, settings)
+    rules = (RULES_VERSION, [reason for reason in corpus.keep if reason != "slipped_lines"])
+    path = cache_path(cache_dir, "clean", content, settings, rules)
+    if resuming and (by_first_rules := cache_path(cache_dir, "clean", content, settings)).exists():
+        path = by_first_rules
     report_path = path.with_suffix(".json")
 
     def tables() -> Iterator[pa.Table]:
@@ -36,7 +44,10 @@ def clean(corpus: Corpus, cache_dir: Folder) -> tuple[Dataset, Report]:
         report_path.write_text(json.dumps(asdict(report)))  # before the dataset gets its name, so never missing
 
     dataset = cached(path, PAIRS, tables())
-    return dataset, replace(Report(**json.loads(report_path.read_text())), name=name)
+    report = replace(Report(**json.loads(report_path.read_text())), name=name)
+    if report.has_slipped and not resuming and "slipped_lines" not in corpus.keep:
+        raise UserError(f"{name}: {report.describe_drift()} To train on it as it is, add --keep slipped_lines.")
+    return dataset, report
 
 
 def describe_content(corpus: Corpus) -> list[object]:

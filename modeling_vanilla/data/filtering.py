@@ -1,6 +1,7 @@
 """The rules that decide which pairs are trained on."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 
 from .corpus import Corpus, Entry, Skipped
 from .progress import with_progress
-from .reading import read_entries
+from .readers import read_entries
 from .report import Report
 from .slipped_lines import DriftWatch
 
@@ -29,7 +30,7 @@ PERCENTILES = {"min": 0, "5%": 5, "median": 50, "95%": 95, "max": 100}
 def filter_pairs(corpus: Corpus, report: Report) -> Iterator[pa.Table]:
     """Tables of the pairs to keep, trimmed and in NFC. `report` is complete once they have all been taken."""
     seen, watch = SeenHashes(), DriftWatch()
-    histograms = np.zeros((2, MAX_LETTERS + 1), np.int64)
+    histograms = [Counter[int](), Counter[int]()]  # of each side's lengths
     for batch in with_progress(in_batches(read_entries(corpus)), "Reading"):
         sources = [unicodedata.normalize("NFC", entry.source.strip()) for entry in batch]
         targets = [unicodedata.normalize("NFC", entry.target.strip()) for entry in batch]
@@ -38,10 +39,12 @@ def filter_pairs(corpus: Corpus, report: Report) -> Iterator[pa.Table]:
         wide = np.stack([pc.count_substring_regex(side, WIDE_CHARACTER) for side in table.columns])
         letters = characters + (LETTERS_PER_WIDE_CHARACTER - 1) * wide
 
-        reasons = judge(batch, letters)
+        reasons = judge(batch, letters, corpus.keep)
         hashes = np.fromiter(map(hash, zip(sources, targets, strict=True)), np.int64, len(batch))
         fine = np.flatnonzero(reasons == "")
-        reasons[fine[seen.add(hashes[fine])]] = "duplicate"
+        repeats = fine[seen.add(hashes[fine])]
+        if "duplicate" not in corpus.keep:
+            reasons[repeats] = "duplicate"
         kept = reasons == ""
 
         report.read += len(batch)
@@ -49,8 +52,10 @@ def filter_pairs(corpus: Corpus, report: Report) -> Iterator[pa.Table]:
         for index in np.flatnonzero(~kept).tolist():
             report.drop(batch[index], reasons[index])
         for histogram, side in zip(histograms, characters, strict=True):
-            histogram += np.bincount(side[kept], minlength=len(histogram))
-        compared = kept | (reasons == "length_ratio")
+            lengths, counts = np.unique(side[kept], return_counts=True)
+            histogram.update(dict(zip(lengths.tolist(), counts.tolist(), strict=True)))
+        compared = (kept | (reasons == "length_ratio")) & letters.all(0)
+        compared[repeats] = False
         watch.add(letters[:, compared], np.array([entry.line for entry in batch])[compared])
         yield table.filter(kept)
     report.drift = watch.finding()
@@ -58,13 +63,18 @@ def filter_pairs(corpus: Corpus, report: Report) -> Iterator[pa.Table]:
         report.lengths = dict(zip(PAIRS.names, map(spread_of, histograms), strict=True))
 
 
-def judge(batch: list[Entry], letters: np.ndarray) -> np.ndarray:
+def judge(batch: list[Entry], letters: np.ndarray, keep: tuple[str, ...]) -> np.ndarray:
     """The reason to drop each entry, or "" if there is none. A later rule here overrides an earlier one."""
     shorter, longer = letters.min(0), letters.max(0)
     reasons = np.full(len(batch), "", object)
-    reasons[longer > MAX_RATIO * shorter + RATIO_ALLOWANCE] = "length_ratio"
-    reasons[longer > MAX_LETTERS] = "too_long"
-    reasons[shorter == 0] = "empty"
+    rules = {
+        "length_ratio": (longer > MAX_RATIO * shorter + RATIO_ALLOWANCE) & (shorter > 0),
+        "too_long": longer > MAX_LETTERS,
+        "empty": shorter == 0,
+    }
+    for reason, broken in rules.items():
+        if reason not in keep:
+            reasons[broken] = reason
     for index, entry in enumerate(batch):
         if isinstance(entry, Skipped):
             reasons[index] = entry.reason
@@ -83,9 +93,10 @@ def in_batches(entries: Iterator[Entry]) -> Iterator[list[Entry]]:
         yield batch
 
 
-def spread_of(histogram: np.ndarray) -> dict[str, int]:
-    below = histogram.cumsum()
-    return {name: int(below.searchsorted(max(1, below[-1] * share / 100))) for name, share in PERCENTILES.items()}
+def spread_of(histogram: Counter[int]) -> dict[str, int]:
+    lengths = sorted(histogram)
+    below = np.cumsum([histogram[length] for length in lengths])
+    return {name: lengths[below.searchsorted(below[-1] * share / 100)] for name, share in PERCENTILES.items()}
 
 
 class SeenHashes:

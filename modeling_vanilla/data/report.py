@@ -33,13 +33,18 @@ class Report:
         text = f"{self.name}: read {self.read:,} pairs, kept {self.kept:,}, dropped {self.read - self.kept:,}"
         if reasons:
             text += f" ({reasons})"
-        if self.drift:
-            text += (
-                f"\nWarning: the two sides seem to drift out of alignment near line {self.drift['line']}. "
-                f"In about {self.drift['pairs']:,} pairs, their lengths are unrelated. "
-                "Look for a missing or an extra line."
-            )
-        return text
+        return f"{text}\nWarning: {self.describe_drift()}" if self.drift else text
+
+    @property
+    def has_slipped(self) -> bool:
+        """Whether the evidence of misalignment is clear enough to stop a run."""
+        return bool(self.drift and self.drift["pairs"] >= 120)
+
+    def describe_drift(self) -> str:
+        return (
+            "the two sides seem to drift out of alignment near line {line}. In about {pairs:,} pairs, "
+            "their lengths are unrelated. Look for a missing or an extra line."
+        ).format(**self.drift or {})
 
     def details(self) -> str:
         """The summary, examples of what was dropped, and the spread of lengths."""

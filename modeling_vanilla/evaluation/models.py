@@ -34,7 +34,7 @@ def evaluate_model(
 
 def evaluate_corpus(translator: Translator, corpus: Corpus, **options: Any) -> Scores:
     """Scores every pair of a test set. Nothing is cleaned or dropped, so that the scores can be compared."""
-    from ..data.reading import read_pairs
+    from ..data.readers import read_pairs
 
     pairs = list(read_pairs(corpus))
     if not pairs:

@@ -57,7 +57,7 @@ def score_files(
     translator: Translator, sources: str | Path, targets: str | Path, output: Output, *, encoding: str = "utf-8"
 ) -> None:
     """Writes the model's score of each pair of lines, as JSON Lines."""
-    from ..data.reading import read_pairs
+    from ..data.readers import read_pairs
 
     corpus = Corpus(files=(str(sources), str(targets)), encoding=encoding)
 

@@ -10,7 +10,7 @@ from datasets import Dataset
 from translate.storage import pypo, tmx, xliff
 
 from modeling_vanilla.data.corpus import Corpus
-from modeling_vanilla.data.reading import read_pairs
+from modeling_vanilla.data.readers import read_pairs
 
 PAIRS = [("Hello, world.", "Hallo, Welt."), ("The size is 5; really.", "Die Größe ist 5."), ("Thanks", "Danke")]
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from modeling_vanilla import UserError
-from modeling_vanilla.data.reading import read_pairs
+from modeling_vanilla.data.readers import read_pairs
 from tests.data.files import PAIRS, corpus, read, write, write_sheets
 
 

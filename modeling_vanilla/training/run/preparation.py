@@ -12,7 +12,7 @@ from ...console import notice
 from ...data.cleaning import clean
 from ...data.corpus import Corpus
 from ...data.encoding import encode, mix
-from ...data.reading import read_pairs
+from ...data.readers import read_pairs
 from ...data.splitting import count_overlap, hold_out, remove_overlap
 from ...data.tokenizer import train_tokenizer
 from ...errors import UserError

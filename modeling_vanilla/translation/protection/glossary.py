@@ -29,7 +29,7 @@ class Glossary:
     def from_file(cls, path: str | Path, **reading: Any) -> Self:
         """Reads any one file that `train` reads; `reading` holds fields of `Corpus`. Unfinished rows are skipped."""
         from ...data.corpus import Corpus
-        from ...data.reading import read_pairs
+        from ...data.readers import read_pairs
 
         pairs = read_pairs(Corpus(files=(str(path),), **reading))
         glossary = cls((pair.source, pair.target) for pair in pairs if pair.source.strip() and pair.target.strip())

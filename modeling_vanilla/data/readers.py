@@ -6,7 +6,7 @@ from itertools import chain
 
 from ..errors import UserError
 from ..extras import needs_extra
-from .corpus import Corpus, Entry, Pair
+from .corpus import Corpus, Entry, Pair, Skipped
 from .formats.text import read_parallel_files
 from .lines import plain_suffix
 
@@ -31,8 +31,17 @@ def read_pairs(corpus: Corpus) -> Iterator[Pair]:
 
 
 def read_entries(corpus: Corpus) -> Iterator[Entry]:
+    entries = read_as_marked(corpus)
+    if not corpus.keep:
+        return entries
+    return (
+        Pair(*entry[:3]) if isinstance(entry, Skipped) and entry.reason in corpus.keep else entry for entry in entries
+    )
+
+
+def read_as_marked(corpus: Corpus) -> Iterator[Entry]:
     if corpus.dataset is not None:
-        from .formats.hub import locate, read_dataset
+        from .formats.dataset_sources import locate, read_dataset
 
         found = locate(corpus)
         if isinstance(found, list):
