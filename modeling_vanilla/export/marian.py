@@ -83,7 +83,7 @@ def marian_config(config: VanillaConfig) -> MarianConfig:
         encoder_attention_heads=config.num_heads,
         decoder_attention_heads=config.num_heads,
         encoder_ffn_dim=config.d_ff,
-        decoder_ffn_dim=config.d_ff,
+        decoder_ffn_dim=config.decoder_d_ff or config.d_ff,
         activation_function=config.activation,
         max_position_embeddings=MAX_POSITIONS,
         forced_eos_token_id=None,

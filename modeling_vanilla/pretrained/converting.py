@@ -9,7 +9,14 @@ from ..errors import UserError
 from ..model.modeling_transformer import VanillaForConditionalGeneration
 from .building import build_around, require_same_logits
 from .checkpoint import Checkpoint
-from .families import FAMILIES, POSITION_TABLES, convert_generation, convert_weights, inexpressible
+from .families import (
+    FAMILIES,
+    POSITION_TABLES,
+    convert_generation,
+    convert_weights,
+    drop_untrained_output_layer,
+    inexpressible,
+)
 from .vocabulary import require_fit
 
 
@@ -35,13 +42,14 @@ def convert(checkpoint: Checkpoint, model_type: str | None, dtype: torch.dtype |
     sinusoid_tables = [] if model_type == "bart" else POSITION_TABLES
     # The comparison needs fp32. Widening 16 bits and narrowing them again loses nothing.
     original = checkpoint.read_model(AutoModelForSeq2SeqLM, torch.float32, optional=sinusoid_tables)
+    drop_untrained_output_layer(original)
     try:
         config, weights = convert_weights(original, tokenizer)
         model = build_around(VanillaForConditionalGeneration, config, weights)
         difference = require_same_logits(model, original, config)
     except ValueError as error:
         raise UserError(f"{source} cannot be imported: {error}") from error
-    model.generation_config = convert_generation(original.generation_config)
+    model.generation_config = convert_generation(original.generation_config, config)
     model.name_or_path = source
 
     # bart-large-cnn has no embedding for its tokenizer's <mask>, so text must never produce that token.

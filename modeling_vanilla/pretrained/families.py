@@ -8,9 +8,10 @@ from torch import Tensor
 from transformers import GenerationConfig, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 
 from ..errors import UserError
+from ..languages import language_of
 from ..model.configuration_transformer import VanillaConfig
 from ..model.modeling_transformer import sinusoids
-from ..model.settings import fields_of
+from ..model.settings import fields_of, paper_generation_config
 
 FAMILIES = {"marian": "Marian", "fsmt": "FSMT", "bart": "BART"}
 ACTIVATIONS = {"relu": "relu", "gelu": "gelu", "swish": "swish", "silu": "swish"}
@@ -18,7 +19,9 @@ SAME_FIELDS = (
     *("d_model", "encoder_layers", "decoder_layers", "dropout", "attention_dropout", "scale_embedding"),
     *("eos_token_id", "pad_token_id", "bos_token_id", "decoder_start_token_id"),
 )
+STOCK_CLASS = re.compile(r"(TF|Flax)?(Marian|FSMT|Bart)(Model|MTModel|ForConditionalGeneration)")
 POSITION_TABLES = [f"model.{stack}.embed_positions.weight" for stack in ("encoder", "decoder")]
+DEFAULT_MAX_LENGTH = 20  # transformers' own, which older releases wrote into every config.json
 
 Weights = dict[str, Tensor]
 
@@ -32,14 +35,24 @@ def inexpressible(config: PreTrainedConfig) -> list[str]:
     ]
     if config.activation_function not in ACTIVATIONS:
         reasons.append(f"activation_function={config.activation_function!r} (only {', '.join(ACTIVATIONS)})")
-    for size in ("attention_heads", "ffn_dim"):
-        encoder, decoder = getattr(config, f"encoder_{size}"), getattr(config, f"decoder_{size}")
-        if encoder != decoder:
-            reasons.append(f"encoder_{size}={encoder} with decoder_{size}={decoder} (they must be equal)")
+    encoder, decoder = config.encoder_attention_heads, config.decoder_attention_heads
+    if encoder != decoder:
+        reasons.append(f"encoder_attention_heads={encoder} with decoder_attention_heads={decoder} (they must be equal)")
     for name in config.architectures or []:
-        if not name.endswith(("Model", "ForConditionalGeneration")):
-            reasons.append(f"architecture {name} (only models that write text from text)")
+        if not STOCK_CLASS.fullmatch(name):  # a subclass may compute anything with the same weights
+            reasons.append(f"architecture {name} (only transformers' own classes that write text from text)")
     return reasons
+
+
+def drop_untrained_output_layer(original: PreTrainedModel) -> None:
+    """OPUS-MT's converter stored a random output layer beside the embeddings in many big and Tatoeba models.
+
+    transformers 4 tied the two whenever the config said so, which means that no other output layer was ever trained.
+    """
+    config = original.config
+    written_by = int((config.transformers_version or "4").partition(".")[0])
+    if config.model_type == "marian" and config.tie_word_embeddings and written_by < 5:
+        original.lm_head.weight = original.model.decoder.embed_tokens.weight
 
 
 def convert_weights(original: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> tuple[VanillaConfig, Weights]:
@@ -52,6 +65,7 @@ def convert_weights(original: PreTrainedModel, tokenizer: PreTrainedTokenizerBas
     return VanillaConfig(
         **fields,
         d_ff=config.encoder_ffn_dim,
+        decoder_d_ff=None if config.decoder_ffn_dim == config.encoder_ffn_dim else config.decoder_ffn_dim,
         num_heads=config.encoder_attention_heads,
         activation=ACTIVATIONS[config.activation_function],
         attention_bias=True,
@@ -104,11 +118,19 @@ def languages(config: PreTrainedConfig, tokenizer: PreTrainedTokenizerBase) -> d
         name: code if code != "mul" and re.fullmatch(r"[a-z]{2,3}([-_][A-Z]\w+)?|[a-z]{2}-\w+", code or "") else None
         for name, code in zip(names, pair, strict=True)
     }
-    if len(getattr(tokenizer, "supported_language_codes", ())) > 1:  # a leading >>de<< picks the target
+    # A leading >>de<< picks the target. Varieties of one language, as in en-zh, have a two-letter code; groups do not.
+    if len(getattr(tokenizer, "supported_language_codes", ())) > 1 and len(language_of(found["target_lang"] or "")) > 2:
         found["target_lang"] = None
     return found
 
 
-def convert_generation(original: GenerationConfig) -> GenerationConfig:
-    """Writes out the defaults of transformers that the original relied on, so that ours do not take their place."""
-    return GenerationConfig(**{"num_beams": 1, "length_penalty": 1.0, **fields_of(original)})
+def convert_generation(original: GenerationConfig, config: VanillaConfig) -> GenerationConfig:
+    """Writes out the defaults of transformers that the original relied on, so that ours do not take their place.
+
+    The exception is its length limit, which would end a translation in mid-sentence. The paper's replaces it.
+    """
+    fields = {"num_beams": 1, "length_penalty": 1.0, **fields_of(original)}
+    if "max_new_tokens" not in fields and fields.get("max_length", DEFAULT_MAX_LENGTH) == DEFAULT_MAX_LENGTH:
+        papers = paper_generation_config(config)
+        fields |= {"max_extra_tokens": papers.max_extra_tokens, "max_length": papers.max_length}
+    return GenerationConfig(**fields)

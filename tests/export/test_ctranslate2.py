@@ -83,6 +83,7 @@ def test_too_long_a_source_is_not_cut_silently(exported):
             **dict.fromkeys(["scale_embedding", "tie_word_embeddings"], st.booleans()),
             **dict.fromkeys(["d_k", "d_v"], st.sampled_from([None, 3, 12])),
             "num_heads": st.sampled_from([1, 2, 4]),
+            "decoder_d_ff": st.sampled_from([None, 8]),
             "decoder_layers": st.sampled_from([1, 3]),
             "activation": st.sampled_from(["relu", "gelu", "swish"]),
             "positions": st.sampled_from(["sinusoidal", "learned"]),

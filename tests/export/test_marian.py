@@ -70,6 +70,7 @@ def test_importing_it_again_gives_the_same_logits_and_languages(exported, tmp_pa
         {
             **dict.fromkeys(["attention_bias", "output_bias", "scale_embedding", "tie_word_embeddings"], st.booleans()),
             **dict.fromkeys(["d_k", "d_v"], st.sampled_from([None, 3])),
+            "decoder_d_ff": st.sampled_from([None, 8]),
             "decoder_layers": st.sampled_from([1, 3]),
             "activation": st.sampled_from(["relu", "gelu", "swish"]),
             "sinusoid_layout": st.sampled_from(["interleaved", "marian"]),
@@ -82,7 +83,7 @@ def test_every_variant_that_marian_can_express_keeps_its_logits(tmp_path_factory
     assert_same_logits(stock(folder), ours)
 
 
-@pytest.mark.parametrize("family", [name for name in ORIGINALS if name.startswith("marian")])
+@pytest.mark.parametrize("family", [name for name in ORIGINALS if name.startswith(("marian", "opus"))])
 def test_an_imported_marian_model_goes_back_as_it_came(tmp_path, family):
     original = ORIGINALS[family](tmp_path / "original")
     assert export_model(original, "marian", tmp_path / "back") == []

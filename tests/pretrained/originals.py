@@ -1,14 +1,15 @@
-"""Small Marian, FSMT and BART checkpoints, made by transformers' classes with the published models' settings."""
+"""Small Marian, FSMT and BART checkpoints, made by transformers' classes."""
 
 import io
 import json
-from functools import cache
+from functools import cache, partial
 
 import sentencepiece
 import torch
 import transformers
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
+from tests.pretrained.published import PUBLISHED, scaled_down
 from tests.toy_translator import toy_pairs
 from tests.toys import padded
 
@@ -79,10 +80,11 @@ def pieces_model(language):
     return model.getvalue(), processor.id_to_piece(list(range(3, len(processor))))
 
 
-def marian(folder, separate_vocabs=False, codes=(), **overrides):
-    """As Helsinki-NLP/opus-mt-en-de: </s> is first, and <pad> is last and starts the decoder."""
+def marian(folder, separate_vocabs=False, codes=(), sorted_vocab=False, **overrides):
+    """<pad> is last and starts the decoder. </s> is first, unless the vocabulary is sorted."""
     (source_spm, english), (target_spm, german) = pieces_model("en"), pieces_model("de")
-    target = numbered(["</s>", "<unk>", *codes, *german, *([] if separate_vocabs else english), "<pad>"])
+    tokens = ["</s>", "<unk>", *codes, *german, *([] if separate_vocabs else english)]
+    target = numbered([*(sorted(tokens) if sorted_vocab else tokens), "<pad>"])
     source = target
     if separate_vocabs:
         english = [*english, *(f"spare{index}" for index in range(len(german) + 3))]
@@ -97,17 +99,16 @@ def marian(folder, separate_vocabs=False, codes=(), **overrides):
         target_lang="de",
         separate_vocabs=separate_vocabs,
     )
-    pad = target["<pad>"]
+    pad, eos = target["<pad>"], target["</s>"]
     settings = {"vocab_size": len(source), "decoder_vocab_size": len(target), "activation_function": "swish"}
     settings |= {"scale_embedding": True, "share_encoder_decoder_embeddings": not separate_vocabs}
+    settings |= {"eos_token_id": eos, "forced_eos_token_id": eos}
     config = transformers.MarianConfig(**SIZES | settings | overrides, pad_token_id=pad, decoder_start_token_id=pad)
     generation = {"num_beams": 4, "max_length": 36, "bad_words_ids": [[pad]], "renormalize_logits": True}
     return save(folder, transformers.MarianMTModel, config, tokenizer, **generation)
 
 
 def fsmt(folder, separate_vocabs=False, **overrides):
-    """As facebook/wmt19-en-de, or with two vocabularies as facebook/wmt19-en-ru."""
-
     def vocabulary(texts):
         letters = sorted(set("".join(texts)) - {" "})
         return numbered(["<s>", "<pad>", "</s>", "<unk>", *letters, *(f"{x}</w>" for x in letters), "he</w>"])
@@ -148,21 +149,44 @@ def bart(folder, **overrides):
     return save(folder, transformers.BartForConditionalGeneration, config, tokenizer, **generation)
 
 
+def without_position_tables(weights):
+    return {name: weight for name, weight in weights.items() if "embed_positions" not in name}
+
+
+def published(name, folder):
+    """A model of the Hub in small, with its files as they lie there: its own settings, and every weight in a pickle."""
+    files = PUBLISHED[name]
+    sizes = scaled_down(files["config.json"])
+    shape = sizes | {key: files["config.json"][key] for key in ("activation_function", "max_position_embeddings")}
+    make = {"marian": marian, "fsmt": fsmt}[files["config.json"]["model_type"]]
+    model = stock(make(folder, **shape, **files.get("vocabulary", {})))[0]
+    weights = model.to(getattr(torch, files["config.json"].get("torch_dtype", "float32"))).state_dict()
+    if not files.get("stores_positions", True):
+        weights = without_position_tables(weights)
+
+    for file in ("model.safetensors", "added_tokens.json", "special_tokens_map.json"):
+        (folder / file).unlink(missing_ok=True)
+    torch.save(weights, folder / "pytorch_model.bin")
+    # What depends on the vocabulary is the small model's.
+    small = model.config.to_dict() | {"bad_words_ids": [[model.config.pad_token_id]], "max_length": 36}
+    for file in ("config.json", "generation_config.json", "tokenizer_config.json"):
+        settings = {key: small[key] if value is ... else sizes.get(key, value) for key, value in files[file].items()}
+        write_json(folder / file, settings)
+    return folder
+
+
 ORIGINALS = {
-    "marian": marian,
+    **{name: partial(published, name) for name in PUBLISHED},
     "marian-two-vocabularies": lambda folder: marian(folder, separate_vocabs=True),
     "marian-untied": lambda folder: marian(folder, separate_vocabs=True, tie_word_embeddings=False),
-    "fsmt": fsmt,
-    "fsmt-two-vocabularies": lambda folder: fsmt(folder, separate_vocabs=True),
     "bart": bart,
 }
 
 
 def stock(folder):
     """The checkpoint as transformers alone loads it."""
-    return transformers.AutoModelForSeq2SeqLM.from_pretrained(folder), transformers.AutoTokenizer.from_pretrained(
-        folder
-    )
+    model = transformers.AutoModelForSeq2SeqLM.from_pretrained(folder, dtype=torch.float32)
+    return model, transformers.AutoTokenizer.from_pretrained(folder)
 
 
 @torch.no_grad()
@@ -175,10 +199,12 @@ def logits(model, tokenizer):
 
 def generated(model, tokenizer, **options):
     """Each sentence's tokens after the first, without padding."""
-    # In transformers 5.17, FSMT's cache gives wrong tokens, and Marian's beams assume one vocabulary.
     if model.config.model_type == "fsmt":
+        # Its cache gives wrong tokens in transformers 5.17. Without one, it masks the future only if given `input_ids`.
         options["use_cache"] = False
-    if model.config.model_type == "marian":
+        prepare = partial(type(model).prepare_inputs_for_generation, model)
+        model.prepare_inputs_for_generation = lambda ids, **kwargs: prepare(ids, **kwargs) | {"input_ids": ids}
+    if model.config.model_type == "marian":  # its beams assume one vocabulary
         model.config.vocab_size = model.config.decoder_vocab_size
     output = model.generate(**tokenizer(ENGLISH[:6], return_tensors="pt", padding=True), **options)[:, 1:].tolist()
     eos = model.config.eos_token_id

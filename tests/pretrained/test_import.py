@@ -22,7 +22,9 @@ from tests.pretrained.originals import (
     generated,
     logits,
     marian,
+    published,
     stock,
+    without_position_tables,
     write_json,
 )
 from tests.toy_translator import CHECKPOINT
@@ -47,7 +49,7 @@ def edit_weights(folder, changes):
 def test_logits_and_tokens_are_the_originals_whether_imported_or_loaded_directly(folders):
     original = stock(folders[0])
     for folder in folders:
-        model, tokenizer = load(folder)
+        model, tokenizer = load(folder, dtype=torch.float32)
         assert type(model) is VanillaForConditionalGeneration
         assert not model.training
         torch.testing.assert_close(logits(model, tokenizer), logits(*original), atol=1e-4, rtol=1e-4)
@@ -80,7 +82,7 @@ def test_no_local_path_is_recorded(folders):
 
 
 def test_a_directly_loaded_model_trains_and_its_matrices_stay_tied(folders):
-    model, tokenizer = load(folders[0])
+    model, tokenizer = load(folders[0], dtype=torch.float32)
     model.train()(**tokenizer(ENGLISH[:1], text_target=GERMAN[:1], return_tensors="pt")).loss.backward()
     assert all(weight.grad is not None for weight in model.parameters())
     original = stock(folders[0])[0]
@@ -101,10 +103,35 @@ def test_languages_are_kept_where_they_can_be_known(tmp_path):
     assert languages(tmp_path / "marian") == (None, None)
 
 
-def test_a_language_token_is_one_token_and_leaves_the_target_open(tmp_path):
-    model, tokenizer = load(marian(tmp_path / "marian", codes=[">>de<<", ">>nl<<"]))
-    assert tokenizer.tokenize(">>nl<< The cat")[0] == ">>nl<<"
-    assert (model.config.source_lang, model.config.target_lang) == ("en", None)
+def test_a_language_token_is_one_token_and_only_a_group_of_languages_leaves_the_target_open(tmp_path):
+    folder = published("opus-mt-en-zh", tmp_path / "original")
+    import_model(folder, tmp_path / "imported")
+    model, tokenizer = load(tmp_path / "imported")
+    token = json.loads((folder / "vocab.json").read_text())[">>cmn_Hans<<"]
+    assert tokenizer(">>cmn_Hans<< The cat").input_ids == [token, *tokenizer("The cat").input_ids]
+    assert (model.config.source_lang, model.config.target_lang) == ("eng", "zho")
+    assert ModelCard.load(tmp_path / "imported/README.md").data.language == ["en", "zh"]
+    edit_json(folder / "tokenizer_config.json", target_lang="sit")
+    assert load(folder)[0].config.target_lang is None
+
+
+@pytest.mark.parametrize("max_length", [None, 20])
+def test_an_original_without_a_length_limit_of_its_own_finishes_its_sentences(tmp_path, max_length):
+    folder = published("opus-mt-en-de", tmp_path / "original")
+    edit_json(folder / "generation_config.json", max_length=max_length)
+    import_model(folder, tmp_path / "imported")
+    expected = generated(*stock(folder), max_length=100)
+    assert max(map(len, expected)) > 21
+    assert generated(*load(folder)) == generated(*load(tmp_path / "imported")) == expected
+
+
+def test_the_random_output_layer_in_some_big_opus_models_is_left_out(tmp_path):
+    folder = published("opus-mt-tc-big-en-fr", tmp_path / "original")
+    expected = logits(*stock(folder))
+    weights = torch.load(folder / "pytorch_model.bin")
+    weights["lm_head.weight"] = 0.02 * torch.randn_like(weights["lm_head.weight"])
+    torch.save(weights, folder / "pytorch_model.bin")
+    torch.testing.assert_close(logits(*load(folder, dtype=torch.float32)), expected, atol=1e-2, rtol=0)
 
 
 def test_an_original_that_relies_on_transformers_defaults_does_not_get_ours(tmp_path):
@@ -133,10 +160,6 @@ def test_an_old_checkpoint_with_its_search_in_config_json_and_pickled_weights(tm
     (folder / "model.safetensors").unlink()
     import_model(folder, tmp_path / "imported")
     assert generated(*load(tmp_path / "imported")) == expected
-
-
-def without_position_tables(weights):
-    return {name: weight for name, weight in weights.items() if "embed_positions" not in name}
 
 
 def with_the_shared_matrix_under_an_alias(weights):
@@ -219,7 +242,7 @@ def test_new_tokens_leave_the_old_logits_and_the_model_still_trains_saves_and_ge
     [
         ({"activation_function": "gelu_new"}, "activation_function='gelu_new'"),
         ({"decoder_attention_heads": 4}, "decoder_attention_heads=4"),
-        ({"decoder_ffn_dim": 8}, "decoder_ffn_dim=8"),
+        ({"architectures": ["RotaryBartModel"]}, "RotaryBartModel"),
         ({"normalize_before": True}, "normalize_before=True"),
         ({"architectures": ["BartForSequenceClassification"]}, "BartForSequenceClassification"),
         ({"eos_token_id": [2, 3]}, "eos_token_id"),
