@@ -49,10 +49,9 @@ def export_marian(
     credit: Credit | None = None,
 ) -> list[str]:
     """Checks the logits and writes a new folder. Returns the search settings that cannot carry over."""
-    config = model.config
+    config, plain = model.config, plain_copy(model)
     if reasons := inexpressible(config):
         raise UserError(f"Marian cannot express {', '.join(reasons)}. Export this model to CTranslate2 instead.")
-    plain = plain_copy(model)
     require_fit(tokenizer, config, "cannot export")
     marian = build_around(MarianMTModel, marian_config(config), marian_weights(config, plain.state_dict()))
     require_same_logits(marian, plain, config)

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from transformers import GenerationConfig
+
 from ..model.modeling_transformer import VanillaForConditionalGeneration
 from ..model.settings import OURS, chosen_in, unless_replaced
 from .weights import MAX_POSITIONS
@@ -12,13 +14,18 @@ CTRANSLATE2_NAMES = {
     "repetition_penalty": "repetition_penalty",
     "no_repeat_ngram_size": "no_repeat_ngram_size",
 }
+NOT_STOCK = {*OURS, "transformers_version"}
 NOT_SEARCH = {"bos_token_id", "eos_token_id", "pad_token_id", "decoder_start_token_id", "use_cache"}
 
 
 def for_transformers(model: VanillaForConditionalGeneration) -> tuple[dict[str, Any], list[str]]:
     """Fields of a stock `GenerationConfig`."""
     chosen, notes = chosen_in(model.generation_config), []
-    settings = {name: value for name, value in chosen.items() if name not in (*OURS, "transformers_version")}
+    # Seq2SeqTrainer writes all of transformers' defaults into a model's settings. They say nothing, and are left out.
+    defaults = GenerationConfig._get_default_generation_params() | {"max_length": None}
+    settings = {name: value for name, value in chosen.items() if name not in NOT_STOCK and value != defaults.get(name)}
+    if "max_new_tokens" not in settings:  # transformers' own limit of 20 would end a translation in mid-sentence
+        settings.setdefault("max_length", MAX_POSITIONS)
     alpha = unless_replaced("gnmt_alpha", ("length_penalty",), {}, chosen)
     if alpha is not None and settings.get("num_beams", 1) > 1:
         settings["length_penalty"] = alpha
@@ -28,7 +35,6 @@ def for_transformers(model: VanillaForConditionalGeneration) -> tuple[dict[str, 
         )
     extra_tokens = unless_replaced("max_extra_tokens", ("max_length", "max_new_tokens"), {}, chosen)
     if extra_tokens is not None:
-        settings["max_length"] = MAX_POSITIONS
         notes.append(f"max_extra_tokens={extra_tokens} is dropped. One length limit holds for every sentence.")
     return settings, notes
 

@@ -5,27 +5,19 @@ import copy
 import torch
 from torch import Tensor
 
-from ..errors import UserError
 from ..model.configuration_transformer import VanillaConfig
 from ..model.modeling_transformer import VanillaForConditionalGeneration
 from ..pretrained.building import build_around
+from .changes import require_unchanged
 
 MAX_POSITIONS = 1024  # both formats hold sinusoids as a table
 
 
 def plain_copy(model: VanillaForConditionalGeneration) -> VanillaForConditionalGeneration:
     """The model in fp32, on the CPU and in evaluation mode. The caller's stays as it is."""
+    require_unchanged(model)
     weights = {name: weight.float().cpu() for name, weight in model.state_dict().items()}
-    try:
-        plain = build_around(VanillaForConditionalGeneration, copy.deepcopy(model.config), weights)
-        if extra := sorted(weights.keys() - plain.state_dict().keys()):
-            raise KeyError(extra[0])
-    except KeyError as error:
-        raise UserError(
-            f"the model's layers have been wrapped or replaced (see the weight {error}), so it cannot be exported. "
-            "If it has LoRA adapters, export the result of `merge_and_unload()`."
-        ) from None
-    return plain
+    return build_around(VanillaForConditionalGeneration, copy.deepcopy(model.config), weights)
 
 
 def widen_heads(weights: dict[str, Tensor], config: VanillaConfig, width: int) -> dict[str, Tensor]:

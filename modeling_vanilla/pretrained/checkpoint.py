@@ -130,6 +130,8 @@ class Checkpoint:
             return (
                 "no such folder, and no such model on the Hub. Check the name; if it is private, run `hf auth login`."
             )
+        if part == "the weights" and type(error) is ValueError:  # the model's own refusal, which names its cure
+            return " ".join(str(error).split())
         reason = str(error).strip().partition("\n")[0].rstrip(".: ")
         if part == "config.json" and not Path(self.source).is_dir():
             return f"no such folder, and it could not be fetched from the Hub or its cache ({reason})."

@@ -6,45 +6,23 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from peft import LoraConfig, get_peft_model
 
 from modeling_vanilla import UserError
 from modeling_vanilla.export import ctranslate2 as exporter
 from modeling_vanilla.export.ctranslate2 import export_ctranslate2
+from tests.export.comparing import assert_same_log_probabilities, tokens
 from tests.export.variants import variant
 from tests.pretrained.originals import ENGLISH, GERMAN, ORIGINALS, generated, stock
-from tests.toy_translator import CHECKPOINT, toy_translator
+from tests.toy_translator import toy_translator
 from vanilla_cli.main import main
 
-
-@pytest.fixture(scope="module")
-def exported(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("export") / "ct2"
-    main(["export", "--model", str(CHECKPOINT), "--format", "ctranslate2", "--output-dir", str(folder)])
-    return folder
-
-
-def tokens(tokenizer, texts):
-    """With two vocabularies, `convert_ids_to_tokens` would look in the target's."""
-    source_tokens = {index: token for token, index in tokenizer.get_vocab().items()}
-    return [[source_tokens[index] for index in tokenizer.encode(text)] for text in texts]
+FORMAT = "ctranslate2"
 
 
 def translated(folder, tokenizer, texts, compute_type="float32", **options):
     options = json.loads((folder / "translate_options.json").read_text()) | options
     translator = ctranslate2.Translator(str(folder), compute_type=compute_type)
     return [result.hypotheses[0] for result in translator.translate_batch(tokens(tokenizer, texts), **options)]
-
-
-@torch.no_grad()
-def assert_same_log_probabilities(folder, model, tokenizer):
-    translator = ctranslate2.Translator(str(folder), compute_type="float32")
-    # Some targets are wrong, so that not every log-probability is near zero.
-    for source, target in zip(ENGLISH[:4], [*GERMAN[:2], *GERMAN[10:12]], strict=True):
-        batch = tokenizer([source], text_target=[target], return_tensors="pt")
-        expected = model(**batch).logits[0].log_softmax(-1).gather(1, batch["labels"].T)[:, 0]
-        (scored,) = translator.score_batch(tokens(tokenizer, [source]), [tokenizer.tokenize(target)])
-        torch.testing.assert_close(torch.tensor(scored.log_probs), expected, atol=1e-4, rtol=1e-4)
 
 
 def test_a_trained_model_keeps_its_log_probabilities(exported):
@@ -122,16 +100,6 @@ def test_the_callers_model_is_left_as_it_was(tmp_path):
     export_ctranslate2(model.bfloat16().train(), tokenizer, tmp_path)
     assert (model.dtype, model.training) == (torch.bfloat16, True)
     assert_same_log_probabilities(tmp_path, model.float().eval(), tokenizer)
-
-
-def test_adapters_must_be_merged_first(tmp_path):
-    model, tokenizer = variant()
-    adapted = get_peft_model(model, LoraConfig(target_modules=["q_proj"], init_lora_weights=False))
-    with pytest.raises(UserError, match="merge_and_unload"):
-        export_ctranslate2(adapted, tokenizer, tmp_path)
-    merged = adapted.merge_and_unload().eval()
-    export_ctranslate2(merged, tokenizer, tmp_path)
-    assert_same_log_probabilities(tmp_path, merged, tokenizer)
 
 
 def test_an_export_that_scores_differently_is_refused_and_leaves_nothing(tmp_path, monkeypatch):

@@ -3,38 +3,27 @@ import subprocess
 import sys
 
 import pytest
-import torch
 from huggingface_hub import ModelCard
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from transformers import MarianMTModel
+from transformers import GenerationConfig, MarianMTModel
 
-from modeling_vanilla import UserError
 from modeling_vanilla.export.exporting import export_model
 from modeling_vanilla.export.marian import export_marian
 from modeling_vanilla.pretrained.importing import import_model
 from modeling_vanilla.pretrained.loading import load
+from tests.export.comparing import assert_same_logits
 from tests.export.variants import variant
-from tests.pretrained.originals import ENGLISH, GERMAN, ORIGINALS, generated, logits, marian, stock
+from tests.pretrained.originals import ENGLISH, GERMAN, ORIGINALS, generated, marian, stock
 from tests.toy_translator import CHECKPOINT, toy_translator, translate
 from vanilla_cli.main import main
 
+FORMAT = "marian"
 WITHOUT_US = """
 import sys
 sys.modules["modeling_vanilla"] = None
 exec(open("README.md").read().split("```python")[1].split("```")[0].replace("A sentence to start with.", sys.argv[1]))
 """
-
-
-@pytest.fixture(scope="module")
-def exported(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("export") / "marian"
-    main(["export", "--model", str(CHECKPOINT), "--format", "marian", "--output-dir", str(folder)])
-    return folder
-
-
-def assert_same_logits(first, second):
-    torch.testing.assert_close(logits(*first), logits(*second), atol=1e-4, rtol=1e-4)
 
 
 def test_a_trained_model_keeps_its_logits_and_translations(exported):
@@ -91,24 +80,6 @@ def test_an_imported_marian_model_goes_back_as_it_came(tmp_path, family):
     assert generated(*stock(tmp_path / "back")) == generated(*stock(original))
 
 
-@pytest.mark.parametrize(
-    ("field", "value"),
-    [
-        ("pre_norm", True),
-        ("embedding_norm", True),
-        ("positions", "learned"),
-        ("sinusoid_layout", "tensor2tensor"),
-        ("first_position", 2),
-        ("layer_norm_eps", 1e-6),
-        ("d_k", 16),
-    ],
-)
-def test_what_marian_cannot_express_is_refused_by_name(tmp_path, field, value):
-    with pytest.raises(UserError, match=f"{field}={value!r}"):
-        export_marian(*variant(**{field: value}), tmp_path / "marian")
-    assert not any(tmp_path.iterdir())
-
-
 def test_search_settings_that_cannot_carry_over_are_named(tmp_path, capsys):
     main(["export", "--model", str(CHECKPOINT), "--format", "marian", "--output-dir", str(tmp_path)])
     for text in (capsys.readouterr().err, (tmp_path / "README.md").read_text()):
@@ -117,6 +88,13 @@ def test_search_settings_that_cannot_carry_over_are_named(tmp_path, capsys):
     saved = json.loads((tmp_path / "generation_config.json").read_text())
     assert (saved["num_beams"], saved["max_length"]) == (4, 1024)
     assert "gnmt_alpha" not in saved
+
+
+def test_a_model_without_a_length_limit_does_not_get_transformers_twenty_tokens(tmp_path):
+    model, tokenizer = variant()
+    model.generation_config = GenerationConfig(decoder_start_token_id=2, eos_token_id=0, suppress_tokens=[0])
+    export_marian(model, tokenizer, tmp_path)
+    assert stock(tmp_path)[0].generation_config.max_length == 1024
 
 
 def test_licence_and_credit_pass_through_import_and_export(tmp_path, hub):
