@@ -1,6 +1,6 @@
 """A Hugging Face Hub on loopback, holding its repositories in memory. The routes are those that huggingface_hub calls.
 
-Weights go through Git LFS. Xet, the Hub's newer transport, is not served.
+Weights go through Git LFS. Where a test turns Xet on, the server takes its blocks but cannot join them into files.
 """
 
 import base64
@@ -27,6 +27,9 @@ ROUTES = [
     ("POST", f"/{REPO}\\.git/info/lfs/objects/batch", "lfs_batch"),
     ("PUT", "/lfs/(?P<oid>[0-9a-f]+)", "lfs_put"),
     ("POST", "/lfs/verify", "lfs_verify"),
+    ("GET", f"/api/models/{REPO}/xet-write-token/(?P<revision>[^/]+)", "xet_token"),
+    ("POST", "/xet/v1/xorbs/default/[0-9a-f]+", "xet_block"),
+    ("POST", "/xet(?:/v1)?/shards", "xet_index"),
     ("POST", f"/api/models/{REPO}/commit/(?P<revision>.+)", "commit"),
     ("GET", f"/api/models/{REPO}(?:/revision/(?P<revision>.+))?", "model_info"),
     ("GET", f"/api/models/{REPO}/tree/(?P<revision>[^/]+)(?:/(?P<folder>.+))?", "tree"),
@@ -70,6 +73,7 @@ class HubServer(ThreadingHTTPServer):
     def reset(self):
         self.repos: dict[str, Repo] = {}
         self.large_files: dict[str, bytes] = {}
+        self.xet_blocks: list[bytes] = []
         self.requests: list[tuple[str, bytes]] = []  # every path and body received
         self.refused: set[str] = set()  # names of the routes that are to fail
 
@@ -183,12 +187,25 @@ class Handler(BaseHTTPRequestHandler):
             raise Refusal(422)
         return {}
 
+    def xet_token(self, repo_id, revision):
+        self.repo(repo_id).sha(revision)
+        return {"casUrl": f"{self.server.url}/xet", "accessToken": TOKEN, "exp": 2**32}
+
+    def xet_block(self):
+        self.server.xet_blocks.append(self.body)
+        return {"was_inserted": True}
+
+    def xet_index(self):
+        return {"result": 1}
+
     def commit(self, repo_id, revision):
         files = dict(self.repo(repo_id).files(revision))
         for line in map(json.loads, self.body.splitlines()):
             kind, value = line["key"], line["value"]
             if kind == "file":
                 files[value["path"]] = base64.b64decode(value["content"])
+            elif kind == "lfsFile" and self.server.xet_blocks:
+                files[value["path"]] = value["oid"].encode()
             elif kind == "lfsFile":
                 files[value["path"]] = self.server.large_files[value["oid"]]
             elif kind == "deletedFile":

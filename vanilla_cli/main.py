@@ -18,6 +18,7 @@ COMMANDS = {
     "explain": "write a page that shows attention at work on a sentence",
     "import": "convert a Marian, FSMT or BART checkpoint",
     "export": "write a model for Marian or CTranslate2",
+    "upload": "send a model folder to the Hugging Face Hub, privately",
 }
 
 

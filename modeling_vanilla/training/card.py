@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ..evaluation.scoring import Scores
 
 SHAPE = ("encoder_layers", "decoder_layers", "d_model", "d_ff", "num_heads", "vocab_size", "dropout", "label_smoothing")
+UNKNOWN_BASE = "path/to/the/base/model"
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,7 @@ def write_card(folder: str | Path, model: Any, facts: CardFacts) -> None:
         facts=facts,
         dataset=dataset,
         base_model=base_model,
+        unknown_base=UNKNOWN_BASE,
         parameters=sum(parameter.numel() for parameter in model.parameters()),
         shape={field: getattr(config, field) for field in SHAPE},
         is_adapter=hasattr(model, "peft_config"),

@@ -1,20 +1,25 @@
 """The real huggingface_hub client against the loopback Hub."""
 
+import hashlib
 import json
 import os
-import shlex
+import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
 import torch
-from peft import LoraConfig, PeftModel, get_peft_model
+from peft import LoraConfig, PeftModel, PromptTuningConfig, get_peft_model
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from modeling_vanilla import UserError
 from modeling_vanilla.model.remote_code import code_files
+from modeling_vanilla.training.card import CardFacts, write_card
 from modeling_vanilla.training.hub import check_login, upload
 from tests.hub_server import READ_TOKEN, TOKEN
 from tests.toy_translator import save_toy_translator, toy_pairs, toy_translator, translate
 from tests.toys import toy_model
+from vanilla_cli.main import main
 
 REPO = "your-name/en-de"
 ENGLISH, GERMAN = toy_pairs()[-1]
@@ -100,18 +105,101 @@ def test_an_adapter_names_its_base_only_if_that_is_on_the_hub(hub, folder, tmp_p
     assert PeftModel.from_pretrained(toy_translator()[0], "your-name/adapter")
 
 
+@pytest.mark.parametrize("our_card", [False, True])
+def test_a_base_folder_that_looks_like_an_id_and_is_gone_is_not_named(hub, tmp_path, monkeypatch, our_card):
+    monkeypatch.chdir(tmp_path)
+    base = AutoModelForSeq2SeqLM.from_pretrained(str(save_toy_translator("runs/acme_secret")))
+    start = {"prompt_tuning_init": "TEXT", "prompt_tuning_init_text": "a", "tokenizer_name_or_path": "runs/acme_secret"}
+    model = get_peft_model(base, PromptTuningConfig(task_type="SEQ_2_SEQ_LM", num_virtual_tokens=2, **start))
+    model.save_pretrained("adapter")
+    shutil.rmtree("runs")
+    if our_card:
+        write_card("adapter", model, CardFacts(base_model="runs/acme_secret"))
+    upload("adapter", REPO)
+    assert "README.md" in hub.repos[REPO].files() and not hub.has_received("acme")
+
+
+def test_an_adapter_leaves_the_model_that_it_joins(hub, folder, tmp_path):
+    upload(folder, REPO)
+    before = set(hub.repos[REPO].files())
+    lora = LoraConfig(task_type="SEQ_2_SEQ_LM", target_modules=["q_proj"])
+    get_peft_model(AutoModelForSeq2SeqLM.from_pretrained(REPO), lora).save_pretrained(tmp_path / "adapter")
+    upload(tmp_path / "adapter", REPO)
+    assert before < set(hub.repos[REPO].files())
+
+
+def test_an_earlier_models_tokenizer_and_code_go_and_the_owners_files_stay(hub, folder, tmp_path, capsys):
+    earlier = {
+        "config.json": json.dumps({"auto_map": {"AutoModel": "old_model.Old", "AutoConfig": "a/b--theirs.Config"}}),
+        "tokenizer_config.json": json.dumps({"auto_map": {"AutoTokenizer": ["old_tokenizer.Old", None]}}),
+        "old_model.py": "from .old_search import search\nfrom .never_uploaded import x\n",
+        "old_search.py": "def search():\n    from .old_model import Old\n",
+        **dict.fromkeys(["old_tokenizer.py", "source.spm", "vocab.json", "added_tokens.json", "pytorch_model.bin"], ""),
+    }
+    owners = dict.fromkeys(["demo.py", "theirs.py", ".gitattributes", "LICENSE", "onnx/vocab.json"], "kept")
+    hub.serve(tmp_path, REPO)
+    hub.repos[REPO].commit({name: text.encode() for name, text in (earlier | owners).items()})
+    upload(folder, REPO)
+    assert set(hub.repos[REPO].files()) == {path.name for path in folder.iterdir()} | owners.keys()
+    assert "old_search.py" in capsys.readouterr().err and pull_and_translate() == GERMAN
+
+
+def words_of(command):
+    """What a real shell passes to `vanilla`."""
+    script = f"vanilla() {{ printf '%s\\0' \"$@\"; }}; {command}"
+    return subprocess.run(["sh", "-c", script], capture_output=True, text=True, check=True).stdout.split("\0")[:-1]
+
+
 @pytest.mark.parametrize("route", ["create_repo", "lfs_put", "commit"])
-def test_a_failed_upload_loses_nothing_and_its_advice_works(hub, folder, route):
+def test_a_failed_upload_loses_nothing_and_its_advice_works(hub, tmp_path, monkeypatch, route):
+    monkeypatch.chdir(tmp_path)
+    folder = save_toy_translator(Path('-it\'s $(echo my) "model"; 한')).absolute()
     before = {path: path.read_bytes() for path in folder.iterdir()}
     hub.refused.add(route)
     with pytest.raises(UserError, match="is whole") as failure:
-        upload(folder, REPO, private=False, token=TOKEN, revision="v2")
+        upload(folder, REPO, private=False, token=TOKEN, revision="v2", commit_message="--more `data`")
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
     assert TOKEN not in str(failure.value)
 
     hub.refused.clear()
-    exec(shlex.split(str(failure.value).splitlines()[-1])[-1])
-    assert pull_and_translate(revision="v2", token=False) == GERMAN
+    monkeypatch.chdir(tmp_path.parent)
+    main(words_of(str(failure.value).splitlines()[-1]))
+    assert pull_and_translate(revision="v2", token=False) == GERMAN and hub.has_received("--more `data`")
+
+
+def test_the_command_uploads_privately(hub, folder, capsys):
+    main(["upload", str(folder), "en-de"])
+    assert f"{hub.url}/{REPO}" in capsys.readouterr().out
+    assert hub.repos[REPO].private and pull_and_translate() == GERMAN
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda folder: (folder / "config.json").write_text("{"), "config.json"),
+        (lambda folder: (folder / "config.json").unlink(), "no config.json"),
+        (lambda folder: os.environ.pop("HF_TOKEN"), "hf auth login"),
+    ],
+)
+def test_the_command_names_a_mistake_before_anything_is_sent(hub, folder, capsys, spoil, cause):
+    spoil(folder)
+    with pytest.raises(SystemExit, match="2"):
+        main(["upload", str(folder), REPO])
+    assert cause in capsys.readouterr().err and not hub.requests
+
+
+def test_an_upload_through_xet_reaches_a_new_branch_and_a_failed_one_changes_nothing(hub, folder, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_XET", False)
+    hub.refused.add("xet_block")
+    with pytest.raises(UserError, match="vanilla upload"):
+        upload(folder, REPO, revision="try/wider")
+    assert hub.repos[REPO].files("try/wider") == {}
+
+    hub.refused.clear()
+    upload(folder, REPO, revision="try/wider")
+    weights = (folder / "model.safetensors").read_bytes()
+    assert hub.repos[REPO].files("try/wider")["model.safetensors"].decode() == hashlib.sha256(weights).hexdigest()
+    assert sum(map(len, hub.xet_blocks)) > len(weights) / 2 and not hub.large_files
 
 
 def test_a_folder_without_weights_and_a_bad_name_are_refused_before_anything_is_sent(hub, folder, tmp_path):
