@@ -15,7 +15,7 @@ CORNER = 3  # rows and columns kept of each head's W_Q, W_K and W_V
 CANDIDATES = 8
 POSITIONS = 48  # at least this many are pictured: a short sentence has too few to show the waves
 SETTINGS = (
-    *("encoder_layers", "decoder_layers", "num_heads", "d_model", "d_ff", "d_k", "d_v", "vocab_size"),
+    *("encoder_layers", "decoder_layers", "num_heads", "d_model", "d_k", "d_v", "vocab_size"),
     *("positions", "sinusoid_layout", "scale_embedding", "pre_norm", "activation", "attention_bias"),
     *("source_lang", "target_lang"),
 )
@@ -105,8 +105,8 @@ def attention_data(attention: AttentionTrace) -> dict[str, Any]:
 
 
 def feed_forward_data(feed_forward: FeedForwardTrace) -> dict[str, Any]:
-    active = (feed_forward.hidden > 0).sum(-1).tolist()
-    return {**pack_start(feed_forward, "hidden", "output", "result"), "active": active}
+    units = {"active": (feed_forward.hidden > 0).sum(-1).tolist(), "d_ff": feed_forward.hidden.shape[-1]}
+    return pack_start(feed_forward, "hidden", "output", "result") | units
 
 
 def candidates(logits: Tensor, tokenizer: Any, written: int, written_token: Token) -> list[dict[str, Any]]:

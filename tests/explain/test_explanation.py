@@ -39,7 +39,7 @@ def test_a_given_target_is_traced_in_place_of_the_search(make_translator):
     assert explanation.trace.decoder.layers[0].cross_attention.weights.shape == (2, 6, 5)
 
 
-@pytest.mark.parametrize("family", ["marian-two-vocabularies", "fsmt-two-vocabularies", "bart"])
+@pytest.mark.parametrize("family", ["marian-two-vocabularies", "wmt19-en-ru", "bart"])
 def test_an_imported_model_is_labelled_from_each_sides_own_vocabulary(family, tmp_path):
     explanation = explain(ORIGINALS[family](tmp_path / "model"), ENGLISH[0], GERMAN[0])
     for tokens, text in ((explanation.source_tokens, ENGLISH[0]), (explanation.target_tokens, GERMAN[0])):

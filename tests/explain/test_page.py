@@ -172,6 +172,13 @@ def test_every_choice_has_all_its_words_in_both_languages(show, make_translator,
         page.click("#language")
 
 
+def test_each_stack_shows_its_own_feed_forward_width(show, make_translator):
+    page = show(explain(make_translator(d_ff=96, decoder_d_ff=80), SOURCE, TARGET).html())
+    for kind, width in {"encoder": 96, "decoder": 80}.items():
+        choose(page, kind, 0, 0, 0)
+        assert f"of the {width} units" in page.text_content("#feed")
+
+
 def test_hangul_is_labelled_as_hangul_and_split_characters_are_whole(show, translator):
     page = show(explain(translator, "나는 학생입니다", "학").html())
     assert words(page, "#alignment th[scope=col]")[:6] == ["나는", "␣", "학 1/3", "학 2/3", "학 3/3", "생 1/3"]

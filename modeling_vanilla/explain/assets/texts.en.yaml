@@ -113,7 +113,7 @@ add_and_norm: + x, LayerNorm
 
 feed_title: The feed-forward network
 feed_text: >-
-  Each token now works alone on what it has gathered. Its vector is widened to {d_ff} numbers, the negative ones are
+  Each token now works alone on what it has gathered. Its vector is widened, the negative numbers are
   suppressed, and it is narrowed again. That ends the layer.
 cross_comes_first: In the decoder, cross-attention comes between the last step and this one.
 feed_note: "{active} of the {d_ff} units are above 0 for this token."

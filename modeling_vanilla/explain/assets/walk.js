@@ -141,14 +141,14 @@ const walk = {
   },
 
   feed({ kind, stack, layer, word }) {
-    const { hidden, output, result, active } = stack.feed_forward[layer];
+    const { hidden, output, result, active, d_ff } = stack.feed_forward[layer];
     const activation = config.activation === "relu" ? "max(0, x W₁ + b₁)" : `${config.activation}(x W₁ + b₁)`;
     return [
       kind === "decoder" && note(text("cross_comes_first")),
-      wideVector("hidden", activation, hidden, word, config.d_ff),
+      wideVector("hidden", activation, hidden, word, d_ff),
       wideVector("output", "× W₂ + b₂", output, word),
       wideVector("result", text(config.pre_norm ? "add" : "add_and_norm"), result, word),
-      note(text("feed_note", { active: active[word] })),
+      note(text("feed_note", { active: active[word], d_ff })),
     ];
   },
 
