@@ -18,6 +18,7 @@ from modeling_vanilla.evaluation.scoring import score
 from modeling_vanilla.export.ctranslate2 import export_ctranslate2
 from modeling_vanilla.export.marian import export_marian
 from modeling_vanilla.pretrained.loading import load
+from modeling_vanilla.pretrained.vocabulary import source_tokens
 
 BATCH = 32
 
@@ -30,12 +31,24 @@ def with_generate(model: Any, tokenizer: Any, texts: list[str], beams: int) -> l
     return tokenizer.batch_decode(outputs, skip_special_tokens=True)
 
 
-def with_ctranslate2(folder: Path, compute_type: str, tokenizer: Any, texts: list[str], beams: int) -> list[str]:
+def tokens_of(tokenizer: Any, texts: list[str]) -> list[list[str]]:
+    names = source_tokens(tokenizer)
+    return [[names[index] for index in ids] for ids in tokenizer(texts).input_ids]
+
+
+def hypotheses(
+    folder: Path, tokenizer: Any, texts: list[str], compute_type: str = "float32", **overrides: Any
+) -> list[list[str]]:
+    """The tokens that CTranslate2 writes, with the folder's own search settings."""
     translator = ctranslate2.Translator(str(folder), compute_type=compute_type, intra_threads=torch.get_num_threads())
-    options = json.loads((folder / "translate_options.json").read_text()) | {"beam_size": beams}
-    tokens = [tokenizer.convert_ids_to_tokens(ids) for ids in tokenizer(texts).input_ids]
-    results = translator.translate_batch(tokens, max_batch_size=BATCH, **options)
-    return [tokenizer.convert_tokens_to_string(result.hypotheses[0]) for result in results]
+    options = json.loads((folder / "translate_options.json").read_text()) | overrides
+    results = translator.translate_batch(tokens_of(tokenizer, texts), max_batch_size=BATCH, **options)
+    return [result.hypotheses[0] for result in results]
+
+
+def with_ctranslate2(folder: Path, compute_type: str, tokenizer: Any, texts: list[str], beams: int) -> list[str]:
+    outputs = hypotheses(folder, tokenizer, texts, compute_type, beam_size=beams)
+    return [tokenizer.convert_tokens_to_string(tokens) for tokens in outputs]
 
 
 def main() -> None:

@@ -8,30 +8,21 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
-from markdown_it import MarkdownIt
 
+from tests.markdown import python_of, tokens_of
 from tests.toy_translator import save_toy_translator, toy_pairs
+from tests.training.helpers import write_corpus
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "model_card.md", *sorted(ROOT.glob("docs/*.md"))]
 SPLITS = {"train": slice(200), "valid": slice(-40, -20), "test": slice(-20, None)}
 
 
-def tokens_of(page):
-    return MarkdownIt().parse(page.read_text(encoding="utf-8"))
-
-
-def python_of(page):
-    """Each block starts at the line that it has on the page, so that a traceback points there."""
-    return ["\n" * (token.map[0] + 1) + token.content for token in tokens_of(page) if token.info == "python"]
-
-
 @pytest.mark.parametrize("page", [page for page in PAGES if python_of(page)], ids=lambda page: page.name)
 def test_the_python_on_a_page_runs(page, hub, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for split, rows in SPLITS.items():
-        for language, lines in zip(("en", "de"), zip(*toy_pairs()[rows], strict=True), strict=True):
-            Path(f"{split}.{language}").write_text("\n".join(lines) + "\n", encoding="utf-8")
+        write_corpus(tmp_path, split, toy_pairs()[rows])
     hub.serve(save_toy_translator("runs/en-de"), "your-name/en-de")
     namespace = {"__name__": "__main__"}
     for block in python_of(page):

@@ -26,6 +26,11 @@ def toy_pairs():
     return pairs
 
 
+def sides(pairs):
+    """The list of sources and the list of targets."""
+    return [list(side) for side in zip(*pairs, strict=True)]
+
+
 def toy_translator():
     return VanillaForConditionalGeneration.from_pretrained(CHECKPOINT), AutoTokenizer.from_pretrained(CHECKPOINT)
 

@@ -48,7 +48,7 @@ def changed_modules(model: nn.Module, plain: nn.Module) -> Iterator[str]:
 
 def overridden(module: nn.Module, expected: nn.Module) -> list[str]:
     """The methods and the layer settings, such as `activation`, that a subclass or an assignment has replaced."""
-    names = {name for name, _ in inspect.getmembers_static(type(expected), inspect.isfunction)}
+    names = {name for name, _ in inspect.getmembers_static(type(expected), inspect.isroutine)}
     if not isinstance(expected, PreTrainedModel):  # whose settings are in its config
         names |= {name for name in vars(expected) if not name.startswith("_")}
     if "_original_forward" in vars(module) and type(module).forward is type(expected).forward:

@@ -16,7 +16,7 @@ from ..model.modeling_transformer import VanillaForConditionalGeneration, sinuso
 from ..pretrained.building import probe, require_close
 from ..pretrained.converted_readme import write_card
 from ..pretrained.credit import Credit
-from ..pretrained.vocabulary import require_fit, target_tokens
+from ..pretrained.vocabulary import require_fit, source_tokens, target_tokens
 from .search_settings import as_section, for_ctranslate2
 from .weights import MAX_POSITIONS, plain_copy, widen_heads
 
@@ -57,9 +57,8 @@ def export_ctranslate2(
 
     config, plain = model.config, plain_copy(model)
     require_fit(tokenizer, config, "cannot export")
-    source_tokens = {index: token for token, index in tokenizer.get_vocab().items()}
-    sources = token_list(source_tokens, config.source_vocab_size or config.vocab_size)
-    targets = token_list(target_tokens(tokenizer) or source_tokens, config.vocab_size)
+    sources = token_list(source_tokens(tokenizer), config.source_vocab_size or config.vocab_size)
+    targets = token_list(target_tokens(tokenizer) or source_tokens(tokenizer), config.vocab_size)
     options, notes = for_ctranslate2(model, targets)
 
     spec = build_spec(ctranslate2.specs, config, plain.state_dict())

@@ -6,6 +6,11 @@ from ..errors import UserError
 from ..model.configuration_transformer import VanillaConfig
 
 
+def source_tokens(tokenizer: PreTrainedTokenizerBase) -> dict[int, str]:
+    """Id -> token for the input. With two vocabularies, `convert_ids_to_tokens` would look in the target's."""
+    return {index: token for token, index in tokenizer.get_vocab().items()}
+
+
 def target_tokens(tokenizer: PreTrainedTokenizerBase) -> dict[int, str] | None:
     """Id -> token for the output of Marian's and FSMT's tokenizers. The others have one vocabulary, and give None."""
     tokens = None if tokenizer.is_fast else getattr(tokenizer, "decoder", None)

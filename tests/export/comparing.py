@@ -3,13 +3,8 @@
 import ctranslate2
 import torch
 
+from benchmarks.exported import tokens_of
 from tests.pretrained.originals import ENGLISH, GERMAN, logits, stock
-
-
-def tokens(tokenizer, texts):
-    """With two vocabularies, `convert_ids_to_tokens` would look in the target's."""
-    source_tokens = {index: token for token, index in tokenizer.get_vocab().items()}
-    return [[source_tokens[index] for index in tokenizer.encode(text)] for text in texts]
 
 
 @torch.no_grad()
@@ -19,7 +14,7 @@ def assert_same_log_probabilities(folder, model, tokenizer):
     for source, target in zip(ENGLISH[:4], [*GERMAN[:2], *GERMAN[10:12]], strict=True):
         batch = tokenizer([source], text_target=[target], return_tensors="pt")
         expected = model(**batch).logits[0].log_softmax(-1).gather(1, batch["labels"].T)[:, 0]
-        (scored,) = translator.score_batch(tokens(tokenizer, [source]), [tokenizer.tokenize(target)])
+        (scored,) = translator.score_batch(tokens_of(tokenizer, [source]), [tokenizer.tokenize(target)])
         torch.testing.assert_close(torch.tensor(scored.log_probs), expected, atol=1e-4, rtol=1e-4)
 
 

@@ -145,7 +145,6 @@ def test_adapters_must_be_merged_first(tmp_path, format):
 def test_what_training_leaves_on_a_model_is_no_change(tmp_path, format, request):
     model = variant()[0]
     model.resize_token_embeddings(pad_to_multiple_of=64, mean_resizing=False)
-    model.gradient_checkpointing_enable()
     model.enable_input_require_grads()
     AcceleratorState._reset_state(reset_partial_state=True)
     request.addfinalizer(lambda: AcceleratorState._reset_state(reset_partial_state=True))

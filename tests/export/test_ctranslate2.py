@@ -1,28 +1,23 @@
 import json
 import sys
 
-import ctranslate2
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.exported import hypotheses
 from modeling_vanilla import UserError
 from modeling_vanilla.export import ctranslate2 as exporter
 from modeling_vanilla.export.ctranslate2 import export_ctranslate2
-from tests.export.comparing import assert_same_log_probabilities, tokens
+from tests.export.comparing import assert_same_log_probabilities
 from tests.export.variants import variant
+from tests.markdown import python_of
 from tests.pretrained.originals import ENGLISH, GERMAN, ORIGINALS, generated, stock
 from tests.toy_translator import toy_translator
 from vanilla_cli.main import main
 
 FORMAT = "ctranslate2"
-
-
-def translated(folder, tokenizer, texts, compute_type="float32", **options):
-    options = json.loads((folder / "translate_options.json").read_text()) | options
-    translator = ctranslate2.Translator(str(folder), compute_type=compute_type)
-    return [result.hypotheses[0] for result in translator.translate_batch(tokens(tokenizer, texts), **options)]
 
 
 def test_a_trained_model_keeps_its_log_probabilities(exported):
@@ -32,25 +27,25 @@ def test_a_trained_model_keeps_its_log_probabilities(exported):
 def test_a_trained_model_keeps_its_greedy_output(exported):
     model, tokenizer = toy_translator()
     expected = [tokenizer.convert_ids_to_tokens(ids[:-1]) for ids in generated(model, tokenizer, num_beams=1)]
-    assert translated(exported, tokenizer, ENGLISH[:6], beam_size=1) == expected
+    assert hypotheses(exported, tokenizer, ENGLISH[:6], beam_size=1) == expected
 
 
 @pytest.mark.parametrize("compute_type", ["float32", "int8"])
 def test_a_trained_model_still_translates_with_its_saved_options(exported, compute_type):
     tokenizer = toy_translator()[1]
-    outputs = translated(exported, tokenizer, ENGLISH[:50], compute_type)
+    outputs = hypotheses(exported, tokenizer, ENGLISH[:50], compute_type)
     assert [tokenizer.convert_tokens_to_string(output).strip() for output in outputs] == GERMAN[:50]
 
 
 def test_the_cards_snippet_runs(exported, monkeypatch, capsys):
     monkeypatch.chdir(exported)
-    exec((exported / "README.md").read_text().split("```python")[1].split("```")[0], {})
+    exec(python_of(exported / "README.md")[0], {})
     assert capsys.readouterr().out.strip()
 
 
 def test_too_long_a_source_is_not_cut_silently(exported):
     with pytest.raises(RuntimeError, match="position"):
-        translated(exported, toy_translator()[1], ["The cat. " * 600])
+        hypotheses(exported, toy_translator()[1], ["The cat. " * 600])
 
 
 @settings(max_examples=20)
@@ -90,7 +85,7 @@ def test_an_imported_model_keeps_the_originals_greedy_output(tmp_path, family, c
     model, tokenizer = stock(original)
     prefix = {"target_prefix": [["<s>"]] * 6} if family == "bart" else {}
     assert ("target_prefix" in capsys.readouterr().err) == bool(prefix)
-    outputs = translated(tmp_path / "ct2", tokenizer, ENGLISH[:6], beam_size=1, **prefix)
+    outputs = hypotheses(tmp_path / "ct2", tokenizer, ENGLISH[:6], beam_size=1, **prefix)
     expected = generated(model, tokenizer, num_beams=1, forced_eos_token_id=None)
     assert outputs == [[x for x in tokenizer.convert_ids_to_tokens(ids) if x != "</s>"] for ids in expected]
 

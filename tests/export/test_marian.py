@@ -14,16 +14,13 @@ from modeling_vanilla.pretrained.importing import import_model
 from modeling_vanilla.pretrained.loading import load
 from tests.export.comparing import assert_same_logits
 from tests.export.variants import variant
+from tests.markdown import python_of
 from tests.pretrained.originals import ENGLISH, GERMAN, ORIGINALS, generated, marian, stock
 from tests.toy_translator import CHECKPOINT, toy_translator, translate
 from vanilla_cli.main import main
 
 FORMAT = "marian"
-WITHOUT_US = """
-import sys
-sys.modules["modeling_vanilla"] = None
-exec(open("README.md").read().split("```python")[1].split("```")[0].replace("A sentence to start with.", sys.argv[1]))
-"""
+WITHOUT_US = "import sys; sys.modules['modeling_vanilla'] = None"
 
 
 def test_a_trained_model_keeps_its_logits_and_translations(exported):
@@ -41,7 +38,8 @@ def test_the_tokenizer_is_still_ours(exported):
 def test_the_cards_snippet_runs_in_a_process_without_our_code(exported):
     assert not list(exported.glob("*.py"))
     assert "auto_map" not in json.loads((exported / "config.json").read_text())
-    command = [sys.executable, "-X", "utf8", "-c", WITHOUT_US, ENGLISH[0]]
+    snippet = python_of(exported / "README.md")[0].replace("A sentence to start with.", ENGLISH[0])
+    command = [sys.executable, "-X", "utf8", "-c", WITHOUT_US + snippet]
     result = subprocess.run(command, cwd=exported, capture_output=True, encoding="utf-8", stdin=subprocess.DEVNULL)
     assert result.stdout.strip() == str(GERMAN[:1]), result.stderr
 

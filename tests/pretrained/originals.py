@@ -10,10 +10,10 @@ import transformers
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
 from tests.pretrained.published import PUBLISHED, scaled_down
-from tests.toy_translator import toy_pairs
+from tests.toy_translator import sides, toy_pairs
 from tests.toys import padded
 
-ENGLISH, GERMAN = (list(side) for side in zip(*toy_pairs()[:200], strict=True))
+ENGLISH, GERMAN = sides(toy_pairs()[:200])
 SIZES = {"d_model": 16, "encoder_layers": 2, "decoder_layers": 1, "max_position_embeddings": 64}
 SIZES |= {"encoder_attention_heads": 2, "decoder_attention_heads": 2, "encoder_ffn_dim": 24, "decoder_ffn_dim": 24}
 

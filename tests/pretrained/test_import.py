@@ -12,6 +12,7 @@ from modeling_vanilla import Translator, UserError, VanillaForConditionalGenerat
 from modeling_vanilla.pretrained import families
 from modeling_vanilla.pretrained.importing import import_model
 from modeling_vanilla.pretrained.loading import load
+from tests.markdown import python_of
 from tests.pretrained.originals import (
     ENGLISH,
     GERMAN,
@@ -310,7 +311,7 @@ def test_a_hub_model_keeps_its_licence_and_credit(tmp_path, hub, capsys, monkeyp
     assert (card.data.base_model, card.data.license, card.data.language) == ("opus/en-de", "cc-by-4.0", ["en", "de"])
     assert (tmp_path / "imported/LICENSE").read_text() == "Attribution is required."
     monkeypatch.chdir(tmp_path / "imported")
-    exec(card.text.split("```python")[1].split("```")[0], {})
+    exec(python_of(tmp_path / "imported/README.md")[0], {})
 
 
 def test_an_unknown_licence_is_pointed_out(tmp_path, capsys):

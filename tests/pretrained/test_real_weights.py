@@ -1,11 +1,9 @@
 """facebook/bart-large-cnn, a download of 1.6 GB."""
 
-import json
-
-import ctranslate2
 import pytest
 from huggingface_hub import ModelCard
 
+from benchmarks.exported import hypotheses
 from benchmarks.imported import ARTICLES
 from modeling_vanilla.export.exporting import export_model
 from modeling_vanilla.pretrained.importing import import_model
@@ -27,9 +25,7 @@ def test_bart_large_cnn_writes_the_same_tokens_after_import_and_export(tmp_path)
     assert model.generate(**batch).tolist() == original.generate(**batch).tolist()
 
     export_model(tmp_path / "imported", "ctranslate2", tmp_path / "ct2")
-    options = json.loads((tmp_path / "ct2/translate_options.json").read_text()) | {"beam_size": 1}
     source = tokenizer(ARTICLES[:1], return_tensors="pt")
-    translator = ctranslate2.Translator(str(tmp_path / "ct2"), compute_type="float32")
-    (result,) = translator.translate_batch([source.tokens()], target_prefix=[["<s>"]], **options)
     expected = original.generate(**source, num_beams=1, length_penalty=1.0, early_stopping=False)[0, 1:-1]
-    assert result.hypotheses[0] == tokenizer.convert_ids_to_tokens(expected)
+    (output,) = hypotheses(tmp_path / "ct2", tokenizer, ARTICLES[:1], beam_size=1, target_prefix=[["<s>"]])
+    assert output == tokenizer.convert_ids_to_tokens(expected)
