@@ -32,7 +32,7 @@ def require_unchanged(model: PreTrainedModel) -> None:
         raise UserError(f"this model cannot be exported, because {change}, and the export would lose that. {cure}")
 
 
-def changed_modules(model: nn.Module, plain: nn.Module) -> Iterator[str]:
+def changed_modules(model: PreTrainedModel, plain: nn.Module) -> Iterator[str]:
     modules = dict(model.named_modules(remove_duplicate=False))
     for path, expected in plain.named_modules(remove_duplicate=False):
         name, module = path or "the model", modules.get(path)
@@ -42,6 +42,8 @@ def changed_modules(model: nn.Module, plain: nn.Module) -> Iterator[str]:
             yield f"{name} has been replaced by {type(module).__module__}.{type(module).__name__}"
         else:
             yield from (f"{name} ({type(module).__name__}) has its own `{x}`" for x in overridden(module, expected))
+            if hasattr(expected, "config") and module.config != model.config:
+                yield f"{name} has a config of its own"
             if has_own_hooks(module):
                 yield f"{name} has a forward hook"
 

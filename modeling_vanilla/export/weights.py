@@ -16,7 +16,8 @@ MAX_POSITIONS = 1024  # both formats hold sinusoids as a table
 def plain_copy(model: VanillaForConditionalGeneration) -> VanillaForConditionalGeneration:
     """The model in fp32, on the CPU and in evaluation mode. The caller's stays as it is."""
     require_unchanged(model)
-    weights = {name: weight.float().cpu() for name, weight in model.state_dict().items()}
+    # Copies, because layers may share a weight and Marian's files cannot.
+    weights = {name: weight.to("cpu", torch.float32, copy=True) for name, weight in model.state_dict().items()}
     return build_around(VanillaForConditionalGeneration, copy.deepcopy(model.config), weights)
 
 

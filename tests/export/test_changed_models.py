@@ -110,6 +110,20 @@ def test_an_output_layer_that_was_untied_by_hand_is_named(tmp_path, format):
     assert_refused(format, model, tmp_path, "lm_head.weight differs")
 
 
+def test_a_stack_with_its_own_config_is_named(tmp_path, format):
+    model = variant()[0]
+    model.model.decoder.config = variant(scale_embedding=False)[0].config
+    assert_refused(format, model, tmp_path, "model.decoder has a config of its own")
+
+
+def test_layers_that_were_shared_or_pruned_are_carried(tmp_path, format):
+    model = variant()[0]
+    model.model.encoder.layers[1] = model.model.encoder.layers[0]
+    del model.model.decoder.layers[1]
+    model.config.decoder_layers = 1
+    assert_carried(format, model, tmp_path)
+
+
 def test_an_attention_backend_of_the_users_is_named(tmp_path, format, monkeypatch):
     monkeypatch.setitem(transformers.AttentionInterface._global_mapping, "mine", scaled_dot_product_attention)
     assert_refused(format, variant(attn_implementation="mine")[0], tmp_path, "computed by 'mine'")
