@@ -24,6 +24,8 @@ def written_aside(final: Path, *, exclusive: bool = False, last: str | None = No
     remove(aside)
     try:
         yield aside
+        for weights in aside.glob("*.safetensors"):  # safetensors lets only their owner read them
+            weights.chmod(aside.stat().st_mode & 0o666)
         flush_to_disk(aside)
         if fills and aside.is_dir():
             for entry in sorted(aside.iterdir(), key=lambda entry: (entry.name == last, entry.name)):

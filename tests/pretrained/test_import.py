@@ -77,6 +77,10 @@ def test_stock_auto_classes_load_the_imported_folder(folders):
     assert type(model) is VanillaForConditionalGeneration
 
 
+def test_whoever_may_read_the_config_may_read_the_weights(folders):
+    assert len({file.stat().st_mode for file in folders[1].iterdir()}) == 1
+
+
 def test_no_local_path_is_recorded(folders):
     for file in folders[1].iterdir():
         assert str(folders[1].parent).encode() not in file.read_bytes(), file.name
