@@ -4,6 +4,7 @@ import math
 import os
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..errors import UserError
@@ -33,14 +34,15 @@ Entry = Pair | Skipped
 # What `keep` may name: the cleaning rules, the marks that a file puts on its own entries, and the stop on slipped lines
 REASONS = (
     *("empty", "duplicate", "too_long", "length_ratio"),
-    *("untranslated", "fuzzy", "rejected", "obsolete", "credits", "other_language", "broken_text"),
+    *("untranslated", "fuzzy", "rejected", "obsolete", "credits", "no_singular"),
+    *("heading", "other_language", "broken_text"),
     "slipped_lines",
 )
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """Two text files, one file that holds both languages, or a dataset (a Hub name, a folder or an object)."""
+    """Two text files, one file that holds both languages, a folder of such, or a dataset (a name or an object)."""
 
     files: tuple[str, ...] = ()
     dataset: "str | Dataset | None" = None
@@ -61,6 +63,9 @@ class Corpus:
             object.__setattr__(self, "columns", as_strings("columns", self.columns))
         reasons = {re.sub("[- ]", "_", reason) for reason in as_strings("keep", self.keep or ())}
         object.__setattr__(self, "keep", tuple(sorted(reasons)))
+        if len(self.files) == 1 and self.dataset is None and self.files[0] and Path(self.files[0]).is_dir():
+            object.__setattr__(self, "dataset", self.files[0])
+            object.__setattr__(self, "files", ())
         if isinstance(self.dataset, os.PathLike):
             object.__setattr__(self, "dataset", os.fspath(self.dataset))
         self.check_origin()
@@ -72,7 +77,7 @@ class Corpus:
         if len(self.files) > 2:
             raise UserError(
                 f"{len(self.files)} files were given ({', '.join(self.files)}). Give a source file and a target "
-                "file, or one file that holds both languages. A recipe can list several corpora."
+                "file, one file that holds both languages, or a folder of such. A recipe can list several corpora."
             )
         if self.files and (self.split or self.dataset_config):
             raise UserError(f"{self.name}: a split and a dataset config belong to a dataset, not to files.")
@@ -90,6 +95,10 @@ class Corpus:
         if unknown := [reason for reason in self.keep if reason not in REASONS]:
             raise UserError(f"--keep takes any of {', '.join(REASONS)}, not {unknown[0]!r}.")
         check_encoding(self.encoding)
+
+    @property
+    def languages(self) -> tuple[str | None, str | None]:
+        return self.source_lang, self.target_lang
 
     @property
     def name(self) -> str:

@@ -7,7 +7,7 @@ from itertools import chain
 from ..errors import UserError
 from ..extras import needs_extra
 from .corpus import Corpus, Entry, Pair, Skipped
-from .formats.text import read_parallel_files
+from .formats.plain_text import read_parallel_files
 from .lines import plain_suffix
 
 # Each module of `formats` is imported on first use: some are slow to import, and some need an extra.
@@ -17,9 +17,9 @@ READERS = {
     (".json",): ("json_files", "read_json"),
     (".jsonl", ".ndjson"): ("json_files", "read_json_lines"),
     (".parquet",): ("records", "read_parquet"),
-    (".tmx",): ("xml_files", "read_tmx"),
-    (".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff"): ("xml_files", "read_xliff"),
-    (".po", ".pot"): ("gettext_files", "read_po"),
+    (".tmx",): ("tmx", "read_tmx"),
+    (".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff"): ("xliff", "read_xliff"),
+    (".po", ".pot"): ("po", "read_po"),
 }
 READER_FOR = {suffix: reader for suffixes, reader in READERS.items() for suffix in suffixes}
 UNREADABLE_SUFFIXES = (".xls", ".ods", ".numbers", ".doc", ".docx", ".pdf", ".zip", ".tar", ".zst", ".mo", ".arrow")

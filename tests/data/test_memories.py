@@ -47,7 +47,7 @@ def xliff(units):
 
 @pytest.mark.parametrize("block_lines", [1, 1000])
 def test_po_gives_finished_entries_and_their_plurals(tmp_path, monkeypatch, block_lines):
-    monkeypatch.setattr("modeling_vanilla.data.formats.gettext_files.BLOCK_LINES", block_lines)
+    monkeypatch.setattr("modeling_vanilla.data.formats.po_messages.BLOCK_LINES", block_lines)
     path = write(tmp_path / "a.po", PO.replace("\n", "\r\n", 9), "latin-1")
     assert read(path) == PO_PAIRS
     assert read(path, source_lang="de", target_lang="en") == [pair[::-1] for pair in PO_PAIRS]

@@ -1,28 +1,37 @@
-"""Picks the source and the target from a table's headings, a record's keys or a translation unit's languages."""
+"""Picks the source and the target from a table's headings or a record's keys."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from ...errors import UserError
-from ..corpus import Corpus, Entry, Pair, Skipped
-from .languages import closeness, is_reversed, words_of
+from ...languages import Match
+from ..corpus import Corpus
+from .entries import LanguagesNotFound
+from .language_labels import MAX_LABEL_CHARACTERS, match_heading, words_of
 
-ROLES = ("source|src|original", "target|tgt|trg|translation|translated")
+ROLES = ("source|src|original|msgid", "target|tgt|trg|translation|translated|msgstr")
 TEXT, LANGUAGE = "(text|string|sentence|segment|term)?", "(lang|language|locale)(code)?"
-MAX_LABEL_CHARACTERS = 100
+# Headings of row numbers and keys, which are also the codes of Indonesian, Norwegian, Ndebele and Shona
+KEY_HEADINGS = ("id", "no", "nr", "sn")
+# A number, or a key such as "menu_1", "menu.file.open" or "saveButton"
+KEY = re.compile(r"[\W\d]*|[A-Za-z.:#/-]*[\d_][\w.:#/-]*|[A-Za-z]+([./:][A-Za-z]+)+|[a-z]+([A-Z][a-z]+)+", re.ASCII)
+
+Samples = Sequence[Sequence[str]]  # the first values of each column
 
 
-def find_columns(labels: Sequence[str], corpus: Corpus, place: str) -> tuple[int, ...] | None:
+def find_columns(labels: Sequence[str], samples: Samples, corpus: Corpus, place: str) -> tuple[int, ...] | None:
     """The positions of the source and the target, then of their languages if columns give them row by row."""
     if corpus.columns:
         return best_two([[given_as(label, name) for label in labels] for name in corpus.columns], labels, place)
-    return recognise_columns(labels, corpus, place)
+    return recognise_columns(labels, samples, corpus, place)
 
 
-def recognise_columns(labels: Sequence[str], corpus: Corpus, place: str) -> tuple[int, ...] | None:
+def recognise_columns(labels: Sequence[str], samples: Samples, corpus: Corpus, place: str) -> tuple[int, ...] | None:
     labels = [label[:MAX_LABEL_CHARACTERS] for label in labels]
-    both = (corpus.source_lang, corpus.target_lang)
-    by_language = [[closeness(label, language, both) if language else 0 for label in labels] for language in both]
+    by_language = [
+        [score_language(*column, language, corpus) if language else 0 for column in zip(labels, samples, strict=True)]
+        for language in corpus.languages
+    ]
     if found := best_two(by_language, labels, place):
         return found
     by_role = [matches(labels, f"({role}){TEXT}") for role in ROLES]
@@ -30,6 +39,30 @@ def recognise_columns(labels: Sequence[str], corpus: Corpus, place: str) -> tupl
         return found + (best_two([matches(labels, f"({role}){LANGUAGE}") for role in ROLES], labels, place) or ())
     # One of each, as in "English, Translation".
     return best_two([a if any(a) else b for a, b in zip(by_language, by_role, strict=True)], labels, place)
+
+
+def score_language(label: str, values: Sequence[str], language: str, corpus: Corpus) -> int:
+    match = match_heading(label, language, corpus.languages)
+    if match < Match.COMPATIBLE:
+        return 0
+    words = words_of(label)
+    if not words or words[-1] not in KEY_HEADINGS or words[0] == "translation":
+        return match
+    return 0 if holds_keys(values) else 1  # so that any other column in that language wins
+
+
+def holds_keys(values: Sequence[str]) -> bool:
+    """Whether most of what a column holds is numbers or keys."""
+    filled = [value.strip() for value in values if value.strip()]
+    return 2 * sum(map(is_key, filled)) > len(filled)
+
+
+def is_key(text: str) -> bool:
+    return text.isascii() and len(text) <= MAX_LABEL_CHARACTERS and bool(KEY.fullmatch(text))
+
+
+def is_role(label: str) -> bool:
+    return bool(matches([label[:MAX_LABEL_CHARACTERS]], f"({'|'.join(ROLES)}){TEXT}")[0])
 
 
 def given_as(label: str, name: str) -> int:
@@ -53,31 +86,7 @@ def best_two(scores: list[list[int]], labels: Sequence[str], place: str) -> tupl
 def columns_not_found(labels: Iterable[str], corpus: Corpus, place: str) -> UserError:
     found = ", ".join(repr(label[:40]) for label in list(labels)[:20]) or "nothing"
     source, target = corpus.columns or (corpus.source_lang or "the source", corpus.target_lang or "the target")
-    return UserError(
-        f"{place}: found {found}, but not both {source} and {target}. "
+    return LanguagesNotFound(
+        f"{place}: found {found}, but not text in both {source} and {target}. "
         "Set --source-lang and --target-lang to two of these, or name them with --columns SOURCE TARGET."
     )
-
-
-def make_entry(corpus: Corpus, line: int, source: str, target: str, *languages: str) -> Entry:
-    """The pair, turned round if the languages that come with it say so."""
-    turned = is_reversed(corpus.source_lang, corpus.target_lang, *languages) if languages else False
-    if turned is None:
-        return Skipped(source, target, line, "other_language")
-    return Pair(target, source, line) if turned else Pair(source, target, line)
-
-
-def in_direction(entries: Iterator[Entry], corpus: Corpus, place: str, *languages: str | None) -> Iterator[Entry]:
-    """The entries of a file that declares its two languages, turned round if the corpus wants the other direction."""
-    turned = is_reversed(corpus.source_lang, corpus.target_lang, *languages)
-    if turned is None:
-        source, target = (language or "an unnamed language" for language in languages)
-        raise UserError(f"{place}: translates {source} into {target}. Set --source-lang and --target-lang to match.")
-    for entry in entries:
-        yield entry._replace(source=entry.target, target=entry.source) if turned else entry
-
-
-def judge_entry(source: str, target: str, line: int, reason: str | None = None) -> Entry:
-    """An entry of a translator's file: a pair, unless it has no translation or there is a reason to doubt it."""
-    reason = reason if target.strip() else "untranslated"
-    return Skipped(source, target, line, reason) if reason else Pair(source, target, line)

@@ -10,7 +10,7 @@ from datasets.exceptions import DatasetsError
 
 from ...errors import UserError
 from ..corpus import Corpus, Entry
-from .languages import is_reversed
+from .language_labels import is_reversed
 from .records import BATCH_RECORDS, read_arrow
 
 
@@ -51,7 +51,7 @@ def config_for_languages(name: str, corpus: Corpus) -> str | None:
     found: dict[bool | None, list[str]] = {}
     for config in datasets.get_dataset_config_names(name):
         if languages := re.search(r"([^-]+)-([^-]+)$", config):
-            turned = is_reversed(corpus.source_lang, corpus.target_lang, *languages.groups())
+            turned = is_reversed(corpus.languages, languages.groups())
             found.setdefault(turned, []).append(config)
     configs = found.get(False) or found.get(True) or []
     return configs[0] if len(configs) == 1 else None

@@ -9,10 +9,12 @@ from itertools import chain, islice
 from ...errors import UserError
 from ..corpus import Corpus, Entry
 from ..lines import MAX_LINE_CHARACTERS, plain_suffix
-from .tables import HEAD_ROWS, Row, find_header, read_table, usual_width, without_blanks
-from .text import lines_of
+from .plain_text import lines_of
+from .table_layout import HEAD_ROWS, Row, find_header, usual_width, without_blanks
+from .tables import read_table
 
 DELIMITERS = ",;\t|"
+DECLARED_DELIMITER = re.compile(r'"?sep=([^"])"?[,;\t]*')  # Excel's first line
 # How spreadsheets and pandas write a cell that contains quotation marks. Prose never looks like this.
 ESCAPED_CELL = re.compile(r'"[^"]*(?:""[^"]*)+"')
 QUOTED_ROW = re.compile(r'"[^\t]*"(\t"[^\t]*")+')
@@ -24,20 +26,26 @@ HIDDEN_RETURN = "\udc0d"
 def read_delimited(path: str, corpus: Corpus) -> Iterator[Entry]:
     lines = lines_of(path, corpus.encoding)
     head = list(islice(lines, 4 * HEAD_ROWS))
-    delimiter = corpus.delimiter or find_delimiter(head, corpus, path)
+    if declared := head and DECLARED_DELIMITER.fullmatch(head[0]):
+        head[0] = ""
+    delimiter = corpus.delimiter or (declared[1] if declared else find_delimiter(head, corpus, path))
     split = split_quoted if uses_quoting(head, delimiter, corpus, path) else split_plain
     return read_table(split(chain(head, lines), delimiter, path), corpus, path)
 
 
 def find_delimiter(head: list[str], corpus: Corpus, path: str) -> str:
-    """The one that reveals a header or, failing that, cuts the most rows into the same number of cells."""
-    samples = {delimiter: first_rows(head, delimiter, path) for delimiter in DELIMITERS}
-    for delimiter, rows in samples.items():
-        if find_header(rows, corpus, path):
-            return delimiter
-    if plain_suffix(path) != ".csv":  # prose has commas of its own
+    """A tab, except in CSV, whose delimiter depends on the country that the spreadsheet was saved in.
+
+    There it is the one that cuts the most rows into the same number of cells. A header counts for as much again.
+    """
+    if plain_suffix(path) != ".csv":
         return "\t"
-    fits = {delimiter: usual_width(rows)[1] for delimiter, rows in samples.items()}
+    fits = {}
+    for delimiter in DELIMITERS:
+        rows = first_rows(head, delimiter, path)
+        width, fits[delimiter] = usual_width(rows)
+        if (layout := find_header(rows, corpus, path)) and layout.width == width:
+            fits[delimiter] = 2 * fits[delimiter] + 1
     best = [delimiter for delimiter in DELIMITERS if fits[delimiter] == max(fits.values())]
     if len(best) > 1 and fits[best[0]]:
         raise UserError(

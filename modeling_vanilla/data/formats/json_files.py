@@ -12,8 +12,8 @@ import ijson
 from ...errors import UserError
 from ..corpus import Corpus, Entry, Skipped
 from ..lines import BOM, read_pieces
+from .plain_text import lines_of
 from .records import Record, read_records
-from .text import lines_of
 
 PIECE_CHARACTERS = 1 << 16
 HEAD_EVENTS = 1_000

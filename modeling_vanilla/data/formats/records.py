@@ -8,10 +8,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ...errors import UserError
-from ..corpus import Corpus, Entry
+from ..corpus import Corpus, Entry, Pair
 from ..lines import open_bytes, unreadable
-from .columns import columns_not_found, find_columns, make_entry
-from .tables import HEAD_ROWS, column_numbers, read_table
+from .columns import columns_not_found, find_columns
+from .entries import in_direction
+from .table_layout import HEAD_ROWS, column_numbers
+from .tables import read_table
 
 BATCH_RECORDS = 2_000
 
@@ -42,26 +44,43 @@ def read_records(records: Iterator[Record], corpus: Corpus, name: str, unit: str
         yield from read_table(rows, corpus, name, cells_can_shift=False)
         return
     fields = choose_fields(head, corpus, f"{name}, {unit} {head[0][0]}")
-    for line, record in chain(head, records):
+    values = values_of(fields, chain(head, records), f"{name}, {unit}")
+    if len(fields) > 2:  # each record names its own languages
+        yield from in_direction(
+            ((Pair(texts[0], texts[1], line), tuple(texts[2:])) for line, texts in values), corpus, name
+        )
+    else:
+        yield from (Pair(source, target, line) for line, (source, target) in values)
+
+
+def values_of(fields: list[Keys], records: Iterable[Record], place: str) -> Iterator[tuple[int, list[str]]]:
+    for line, record in records:
         try:
-            texts = [text_of(look_up(record, keys)) for keys in fields]
+            yield line, [text_of(look_up(record, keys)) for keys in fields]
         except TypeError:
             wanted = " and ".join(".".join(keys) for keys in fields[:2])
-            raise UserError(f"{name}, {unit} {line}: expected an object with text in {wanted}. Correct it.") from None
-        yield make_entry(corpus, line, *texts)
+            raise UserError(f"{place} {line}: expected an object with text in {wanted}. Correct it.") from None
 
 
 def choose_fields(head: list[Record], corpus: Corpus, place: str) -> list[Keys]:
     fields = list(dict.fromkeys(keys for _, record in head if isinstance(record, dict) for keys in fields_of(record)))
     full_names = [".".join(keys) for keys in fields]
+    samples = [[sample_of(record, keys) for _, record in head] for keys in fields]
     numbers = column_numbers(corpus)
     columns = numbers if numbers and max(numbers) < len(fields) else None
     # "translation.en" is known by its whole name or by its last part.
-    columns = columns or find_columns(full_names, corpus, place)
-    columns = columns or find_columns([keys[-1] for keys in fields], corpus, place)
+    columns = columns or find_columns(full_names, samples, corpus, place)
+    columns = columns or find_columns([keys[-1] for keys in fields], samples, corpus, place)
     if not columns:
         raise columns_not_found(full_names, corpus, place)
     return [fields[column] for column in columns]
+
+
+def sample_of(record: Any, keys: Keys) -> str:
+    try:
+        return text_of(look_up(record, keys))
+    except TypeError:
+        return ""
 
 
 def fields_of(record: dict[str, Any]) -> Iterator[Keys]:

@@ -13,7 +13,8 @@ from ...console import notice
 from ...errors import UserError
 from ..corpus import Corpus, Entry
 from ..lines import open_bytes, unreadable
-from .tables import HEAD_ROWS, Row, find_header, is_wide, read_table, without_blanks
+from .table_layout import HEAD_ROWS, Row, find_header, is_wide, without_blanks
+from .tables import read_table
 
 
 def read_workbook(path: str, corpus: Corpus) -> Iterator[Entry]:
@@ -40,6 +41,8 @@ def choose_sheets(sheets: list[Any], corpus: Corpus, path: str) -> list[Any]:
     chosen = chosen or tables or filled[:1]
     if others := [sheet for sheet in tables if sheet not in chosen]:
         notice(f"{path}: not reading {titles(others)}, where no header names the two languages.")
+    if hidden := [sheet for sheet in sheets if sheet not in heads]:
+        notice(f"{path}: not reading the hidden {titles(hidden)}.")
     return chosen
 
 

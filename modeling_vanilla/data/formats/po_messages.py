@@ -1,34 +1,38 @@
-"""gettext PO catalogues."""
+"""A PO catalogue's messages as gettext reads them."""
 
 import gettext
 import re
 from collections.abc import Iterator
-from itertools import chain
 
-from translate.storage.poheader import parseheaderstring
 from translate.storage.poparser import PoParseError
 from translate.storage.pypo import pofile, pounit
 
 from ...errors import UserError
-from ..corpus import Corpus, Entry
 from ..lines import open_bytes
-from .columns import in_direction, judge_entry
-from .text import lines_of
+from .plain_text import lines_of
 
 HEADER_BYTES = 100_000
 CHARSET = re.compile(rb'"Content-Type:[^"]*charset= ?(?!CHARSET)([\w-]+)')  # a template has the word itself
 BLOCK_LINES = 1_000
 UTF8_HEADER = ['msgid ""', 'msgstr ""']
+ESCAPE = re.compile(r"\\(?:([0-7]{1,3})|x([\da-fA-F]+)|(.))")
+ESCAPED = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
 
 
-def read_po(path: str, corpus: Corpus) -> Iterator[Entry]:
-    units = parse_units(path, corpus)
-    if (first := next(units, None)) is None:
-        return
-    header = {} if first[1].source else parseheaderstring(first[1].target)
-    forms = plural_forms(header.get("Plural-Forms", ""), path)
-    entries = (entry for line, unit in chain([first], units) for entry in entries_of(unit, line, forms))
-    yield from in_direction(entries, corpus, path, header.get("X-Source-Language"), header.get("Language"))
+def unquote(lines: list[str], encoding: str) -> str:
+    """The text of a keyword's quoted lines, with all of C's escapes. translate-toolkit knows only five of them.
+
+    Those in octal or hexadecimal are bytes in the file's encoding, and raise `UnicodeError` if they spell no text.
+    """
+
+    def character(escape: re.Match[str]) -> str:
+        octal, hexadecimal, letter = escape.groups()
+        if letter:
+            return ESCAPED.get(letter, letter)
+        return bytes([(int(octal, 8) if octal else int(hexadecimal, 16)) % 256]).decode("ascii", "surrogateescape")
+
+    text = "".join(ESCAPE.sub(character, line[1:-1]) if "\\" in line else line[1:-1] for line in lines)
+    return text.encode(encoding, "surrogateescape").decode(encoding)
 
 
 def plural_forms(rule: str, path: str) -> tuple[int, int]:
@@ -41,20 +45,10 @@ def plural_forms(rule: str, path: str) -> tuple[int, int]:
         raise UserError(f"{path}: the header's Plural-Forms is not valid ({rule!r}). Correct it.") from None
 
 
-def entries_of(unit: pounit, line: int, forms: tuple[int, int]) -> Iterator[Entry]:
-    texts = [(unit.source, unit.target)] if unit.source else []
-    if unit.hasplural():
-        targets = dict(enumerate(unit.target.strings))
-        texts = [(source, targets.get(form, "")) for source, form in zip(unit.source.strings, forms, strict=False)]
-    reason = "obsolete" if unit.isobsolete() else "fuzzy" if unit.isfuzzy() else None
-    for source, target in texts:
-        yield judge_entry(str(source), str(target or ""), line, reason)
-
-
-def parse_units(path: str, corpus: Corpus) -> Iterator[tuple[int, pounit]]:
+def parse_units(path: str, encoding: str) -> Iterator[tuple[int, pounit]]:
     """Each unit with its line. The parser holds all that it is given, so it gets a block at a time."""
     offset = -len(UTF8_HEADER)
-    for block in in_blocks(lines_of(path, encoding_of(path, corpus))):
+    for block in in_blocks(lines_of(path, encoding)):
         try:
             units = pofile.parsestring("\n".join([*UTF8_HEADER, *block, ""]).encode()).units
         except PoParseError as error:
@@ -77,8 +71,8 @@ def in_blocks(lines: Iterator[str]) -> Iterator[list[str]]:
     yield block
 
 
-def encoding_of(path: str, corpus: Corpus) -> str:
+def encoding_of(path: str, given: str) -> str:
     """The one that the header declares, unless the user names another."""
     with open_bytes(path) as stream:
         declared = CHARSET.search(stream.read(HEADER_BYTES))
-    return declared[1].decode() if declared and corpus.encoding == "utf-8" else corpus.encoding
+    return declared[1].decode() if declared and given == "utf-8" else given

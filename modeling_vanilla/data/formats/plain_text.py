@@ -1,11 +1,13 @@
 """Two plain-text files, aligned line by line."""
 
 from collections.abc import Iterator
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice, product, zip_longest
+from pathlib import Path
 
 from ...errors import UserError
 from ..corpus import Corpus, Pair
-from ..lines import plain_suffix, read_lines
+from ..lines import read_lines
+from .language_labels import is_reversed
 
 
 def read_parallel_files(corpus: Corpus) -> Iterator[Pair]:
@@ -26,10 +28,12 @@ def read_parallel_files(corpus: Corpus) -> Iterator[Pair]:
 
 
 def check_order(corpus: Corpus) -> None:
-    source, target = (plain_suffix(file).removeprefix(".") for file in corpus.files)
-    if source != target and (target, source) == (corpus.source_lang, corpus.target_lang):
+    """Names such as "train.de", "train.deu.txt" and "deu_Latn.dev" say which file is which."""
+    parts = [Path(file).name.split(".") for file in corpus.files]
+    differing = [(a, b) for a, b in product(*parts) if a not in parts[1] and b not in parts[0]]
+    if all(corpus.languages) and any(is_reversed(corpus.languages, labels) for labels in differing):
         raise UserError(
-            f"{corpus.name} look swapped for translating {target} into {source}. "
+            f"{corpus.name} look swapped for translating {corpus.source_lang} into {corpus.target_lang}. "
             "Give the source file first, or swap --source-lang and --target-lang."
         )
 
