@@ -13,10 +13,12 @@ from ...errors import UserError
 from ...evaluation.scoring import Scores
 from ..hub import upload
 from ..trainer.arguments import VanillaTrainingArguments
+from ..trainer.conflicts import argument_that_needs_padding
 from ..trainer.progress_bar import describe
 from ..trainer.pushing import repository_for
 from ..trainer.ranks import on_first_rank
 from ..trainer.schedule import stock_scheduler
+from ..trainer.sharding import is_launched_sharded
 from ..trainer.vanilla_trainer import VanillaTrainer
 from .averaging import Snapshots
 from .finishing import Result, finish
@@ -65,6 +67,9 @@ def training_arguments(recipe: Recipe, folder: RunFolder, chosen: dict[str, Any]
     settings = {**DEFAULTS, **chosen, **recipe.training, "output_dir": str(folder.checkpoints)}
     settings.setdefault("save_strategy", "epoch" if settings["eval_strategy"] == "epoch" else "steps")
     settings.setdefault("save_steps", settings["eval_steps"])
+    for name, strategy in (("plateau_patience", "eval_strategy"), ("save_minutes", "save_strategy")):
+        if settings[strategy] == "no":  # drop our own choice, which would be refused
+            settings[name] = recipe.training.get(name)
     settings["push_to_hub"] = False  # the chosen weights are uploaded at the end, not each checkpoint
     try:
         return VanillaTrainingArguments(**settings)
@@ -72,14 +77,14 @@ def training_arguments(recipe: Recipe, folder: RunFolder, chosen: dict[str, Any]
         raise UserError(str(error)) from error
 
 
-def refuse_unusable(args: Any) -> None:
+def refuse_unusable(args: Any, given: dict[str, Any]) -> None:
     """Trainer would find these after the data is prepared, or not at all."""
     if args.save_strategy == "best":
         raise UserError("leave out save_strategy: a run resumes from its last checkpoint, and keeps the best weights.")
-    if args.fp16 and args.device.type == "cpu":
-        raise UserError("fp16 needs a GPU. Leave it out: a CPU uses bf16 if it has it.")
-    if args.fsdp and args.world_size == 1:
-        raise UserError("fsdp shares a model among several processes, and there is one. Leave it out.")
+    if args.fsdp or args.deepspeed or is_launched_sharded():
+        raise UserError("leave out fsdp and deepspeed: the first process averages and scores whole weights.")
+    if (name := argument_that_needs_padding(args)) and "per_device_train_batch_size" not in given:
+        raise UserError(f"{name} needs padded batches. Give their size too, with --per-device-train-batch-size N.")
     try:
         for callback in get_reporting_integration_callbacks(args.report_to):
             callback()
@@ -93,7 +98,7 @@ def refuse_unusable(args: Any) -> None:
 
 def start(recipe: Recipe, folder: RunFolder, args: Any) -> str | None:
     """Finds the mistakes that need no data, claims the folder, and returns the repository to upload to."""
-    refuse_unusable(args)
+    refuse_unusable(args, recipe.training)
     if recipe.model and folder.root.resolve().is_relative_to(Path(recipe.model).resolve()):
         raise UserError(f"--output-dir must lie outside {recipe.model}: the starting model is never changed.")
     wants_upload = recipe.training.get("push_to_hub")

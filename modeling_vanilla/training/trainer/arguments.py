@@ -9,6 +9,7 @@ import torch
 from transformers import Seq2SeqTrainingArguments
 
 from ...errors import UserError
+from .conflicts import refuse_ignored_arguments
 
 SCHEDULES = ("paper", "trapezoid")
 UNLIMITED_STEPS = 10**9
@@ -16,7 +17,7 @@ UNLIMITED_STEPS = 10**9
 
 @dataclass
 class Additions:
-    """What `VanillaTrainer` reads beyond the stock arguments. `docs/training.md` describes each."""
+    """What `VanillaTrainer` reads beyond the stock arguments. `docs/trainer.md` describes each."""
 
     batch_tokens: int | None = None  # of one optimiser step, over all processes and accumulated micro-batches
     max_minutes: float | None = None
@@ -54,6 +55,7 @@ class VanillaTrainingArguments(Additions, Seq2SeqTrainingArguments):
             other_precision = self.fp16 or os.environ.get("ACCELERATE_MIXED_PRECISION") in ("fp16", "fp8")
             self.bf16 = not other_precision and has_fast_bf16(self.use_cpu)
         super().__post_init__()
+        refuse_ignored_arguments(self)
 
     def _refuse_impossible_values(self) -> None:
         positive = ("batch_tokens", "max_minutes", "save_minutes", "plateau_patience", "num_train_epochs")

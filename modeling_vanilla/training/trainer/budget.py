@@ -68,7 +68,7 @@ class Budget(TrainerCallback):
 
         if additions.max_minutes or self.plateau:
             control.should_log |= is_due(args.logging_strategy, args.logging_steps)
-            control.should_evaluate |= is_due(args.eval_strategy, args.eval_steps)
+            control.should_evaluate |= is_due(args.eval_strategy, args.eval_steps) and step >= args.eval_delay
             control.should_save |= is_due(args.save_strategy, args.save_steps)
         if additions.save_minutes and args.save_strategy != "no":
             control.should_save |= self.tally.seconds - self.saved_at >= 60 * additions.save_minutes

@@ -1,4 +1,8 @@
-"""Checkpoints that are whole or absent: each is written aside, then renamed."""
+"""Checkpoints that are whole or absent: each is written aside, then renamed.
+
+Trainer has no public hook between choosing a checkpoint's folder and rotating the old ones, so two private methods are
+overridden. Both are checked: that Trainer has them, and that it calls them.
+"""
 
 import json
 import shutil
@@ -6,21 +10,52 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import transformers
 from safetensors import SafetensorError
-from transformers import Seq2SeqTrainer
-from transformers.trainer_utils import rotate_checkpoints
+from transformers import Seq2SeqTrainer, TrainerCallback, TrainerState
+from transformers.trainer_utils import get_last_checkpoint, rotate_checkpoints
 
 from ...atomic import flush_to_disk
 from ...errors import UserError
+from .budget import Tally
 from .ranks import wait_for_all
 
 TALLY_FILE = "tally.json"
 WRITE_ERRORS = (OSError, SafetensorError, RuntimeError)  # torch.save reports a full disk as a RuntimeError
+PRIVATE_HOOKS = ("_save_checkpoint", "_get_output_dir")
+
+
+def unsupported_release(change: str) -> UserError:
+    return UserError(
+        f"in transformers {transformers.__version__}, {change}. VanillaTrainer needs it to write whole checkpoints. "
+        "Run `pip install 'transformers<5.28'`, or update this package."
+    )
+
+
+class LastSave(TrainerCallback):
+    """The step of the last checkpoint that we wrote. A save that it has not heard of went around us."""
+
+    step: int | None = None
+    folder: Path
+
+    def on_train_begin(self, *_: Any, **__: Any) -> None:
+        self.step = None
+
+    def on_save(self, args: Any, state: TrainerState, *_: Any, **__: Any) -> None:
+        if self.step != state.global_step:
+            raise unsupported_release("Trainer no longer calls _save_checkpoint")
 
 
 class AtomicCheckpoints(Seq2SeqTrainer):
     staging: Path | None = None
-    saved_step: int | None = None
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        for name in PRIVATE_HOOKS:
+            if not hasattr(Seq2SeqTrainer, name):
+                raise unsupported_release(f"Trainer has no {name}")
+        super().__init__(*args, **kwargs)
+        self.last_save = LastSave()
+        self.add_callback(self.last_save)
 
     def _get_output_dir(self, trial: Any) -> str:
         return str(self.staging or super()._get_output_dir(trial))
@@ -28,7 +63,7 @@ class AtomicCheckpoints(Seq2SeqTrainer):
     def _save_checkpoint(self, model: Any, trial: Any) -> None:
         root, state = Path(self._get_output_dir(trial)), self.state
         checkpoint = root / f"checkpoint-{state.global_step}"
-        if self.saved_step != state.global_step:
+        if self.last_save.step != state.global_step:
             try:
                 self.write_checkpoint(model, trial, checkpoint)
             except WRITE_ERRORS as error:
@@ -36,12 +71,12 @@ class AtomicCheckpoints(Seq2SeqTrainer):
                 raise UserError(
                     f"cannot write {checkpoint}: {error}\nEarlier checkpoints are whole. Free some space, then resume."
                 ) from error
-            self.saved_step = state.global_step
+            self.last_save.step = state.global_step
         self.point_to_best(root)
         if self.args.should_save:
             rotate_checkpoints(str(root), self.args.save_total_limit, state.best_model_checkpoint)
         wait_for_all()
-        self.upload_progress(checkpoint)
+        self.last_save.folder = checkpoint
 
     def write_checkpoint(self, model: Any, trial: Any, checkpoint: Path) -> None:
         staging = checkpoint.parent / "_saving"
@@ -57,6 +92,8 @@ class AtomicCheckpoints(Seq2SeqTrainer):
         wait_for_all()  # each process writes its own random state
         if self.args.should_save:
             written = staging / checkpoint.name
+            if not written.is_dir():
+                raise unsupported_release("Trainer no longer saves where _get_output_dir says")
             self.state.save_to_json(written / "trainer_state.json")
             (written / TALLY_FILE).write_text(json.dumps(asdict(self.budget.tally)))
             flush_to_disk(written)
@@ -71,7 +108,10 @@ class AtomicCheckpoints(Seq2SeqTrainer):
         if self.state.best_global_step == self.state.global_step or best.is_dir():
             self.state.best_model_checkpoint = str(best)
 
-    def _load_from_checkpoint(self, resume_from_checkpoint: str, model: Any = None) -> None:
-        super()._load_from_checkpoint(resume_from_checkpoint, model)
-        if (path := Path(resume_from_checkpoint, TALLY_FILE)).exists():  # the stock Trainer writes none
-            vars(self.budget.tally).update(json.loads(path.read_text()))
+
+def saved_tally(resume_from_checkpoint: str | Path | bool | None, output_dir: str) -> Tally:
+    """The tally that `Trainer.train` should start from, given this argument."""
+    folder = get_last_checkpoint(output_dir) if resume_from_checkpoint is True else resume_from_checkpoint
+    if folder and (path := Path(str(folder), TALLY_FILE)).exists():  # the stock Trainer writes none
+        return Tally(**json.loads(path.read_text()))
+    return Tally()

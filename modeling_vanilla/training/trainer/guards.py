@@ -26,9 +26,11 @@ class NonFiniteSteps(TrainerCallback):
         self.uncounted: Any = 0
         self.in_a_row: Any = 0
 
-    def check(self, gradient_norm: torch.Tensor, optimizer: Any) -> None:
-        """Call it before the step of an optimiser that Accelerate has wrapped."""
-        is_bad = ~gradient_norm.isfinite()
+    def on_pre_optimizer_step(self, *_: Any, optimizer: Any, **__: Any) -> None:
+        """`optimizer` is Accelerate's wrapper."""
+        weights = (weight for group in optimizer.param_groups for weight in group["params"])
+        norm = torch.nn.utils.get_total_norm([weight.grad for weight in weights if weight.grad is not None])
+        is_bad = ~(norm.full_tensor() if hasattr(norm, "full_tensor") else norm).isfinite()  # over FSDP's shards
         self.uncounted, self.in_a_row = self.uncounted + is_bad, (self.in_a_row + 1) * is_bad
         if optimizer.scaler is not None:
             return  # float16's scaler skips the step itself

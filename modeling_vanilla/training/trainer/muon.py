@@ -9,6 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from ...errors import UserError
+
 MOMENTUM = 0.95
 
 
@@ -33,6 +35,8 @@ class MuonAdamW(torch.optim.AdamW):
             if parameter.requires_grad:
                 is_layer_matrix = ".layers." in name and parameter.ndim == 2
                 (by_shape[parameter.shape] if is_layer_matrix else others).append(parameter)
+        if not by_shape:
+            raise UserError("muon updates the layers' matrices, and none of them is being trained. Leave it out.")
         groups: list[dict[str, Any]] = [{"params": matrices, "muon": True} for matrices in by_shape.values()]
         groups.append({"params": [parameter for parameter in others if parameter.ndim > 1]})
         groups.append({"params": [parameter for parameter in others if parameter.ndim <= 1], "weight_decay": 0.0})

@@ -1,5 +1,7 @@
 """Trainer's `push_to_hub`, sending only the model. The stock one sends the whole folder, the Hub token included."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -7,8 +9,10 @@ from transformers import Seq2SeqTrainer
 
 from ...console import notice
 from ...errors import UserError
+from ...pretrained.credit import is_hub_id
 from ..card import CardFacts, write_card
 from ..hub import check_login, check_repo_id, upload
+from ..licenses import check_license
 
 CARD_SETTINGS = (
     *("batch_tokens", "muon", "r_drop", "schedule", "learning_rate", "warmup_steps", "adam_beta1"),
@@ -36,6 +40,22 @@ def repository_for(folder: str | Path, name: str | None, token: str | None) -> s
 
 class AllowListedUploads(Seq2SeqTrainer):
     hub_model_id: str | None
+    uploads_progress = False
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # Decided now, while a folder such as `runs/en-de` still exists and so cannot pass for an id
+        self.base_model_id = self.model.name_or_path if is_hub_id(self.model.name_or_path) else None
+
+    @contextmanager
+    def in_charge_of_uploads(self) -> Iterator[None]:
+        """Trainer is told that nothing is pushed, so none of its own code can send a checkpoint's folder."""
+        wanted, self.args.push_to_hub = self.args.push_to_hub, False
+        self.uploads_progress = wanted and self.args.hub_strategy != "end" and self.is_world_process_zero()
+        try:
+            yield
+        finally:
+            self.args.push_to_hub = wanted
 
     def init_hf_repo(self, token: str | None = None, private: bool | None = None) -> None:
         if self.is_world_process_zero():
@@ -43,6 +63,8 @@ class AllowListedUploads(Seq2SeqTrainer):
             self.hub_model_id = repository_for(args.output_dir, args.hub_model_id, token or args.hub_token)
 
     def create_model_card(self, license: str | None = None, finetuned_from: str | None = None, **_: Any) -> None:
+        if license:
+            check_license(license)
         if self.is_world_process_zero():
             self.write_card(Path(self.args.output_dir), license=license, base_model=finetuned_from)
 
@@ -51,7 +73,7 @@ class AllowListedUploads(Seq2SeqTrainer):
             repo_id=self.hub_model_id,
             train_pairs=len(self.train_dataset) if hasattr(self.train_dataset, "__len__") else None,
             recipe=card_recipe(self.args, self.state.global_step),
-            base_model=base_model or self.model.name_or_path,
+            base_model=base_model or self.base_model_id,
             license=license,
         )
         write_card(folder, self.model, facts)
@@ -80,11 +102,8 @@ class AllowListedUploads(Seq2SeqTrainer):
         self.create_model_card(**card_options)
         return self.upload(Path(self.args.output_dir), commit_message, token, revision, private)
 
-    def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
-        """Trainer calls this before the checkpoint has its name. `upload_progress` is called after."""
-
     def upload_progress(self, checkpoint: Path) -> None:
-        if self.args.push_to_hub and self.args.hub_strategy != "end" and self.is_world_process_zero():
+        if self.uploads_progress:
             self.write_card(checkpoint)
             try:
                 self.upload(checkpoint, f"Training in progress, step {self.state.global_step}")

@@ -8,12 +8,12 @@ from transformers import get_scheduler
 
 from ...errors import UserError
 from .budget import Budget
+from .conflicts import OPEN_ENDED_SCHEDULES
 
 DECAY_SHARE = 0.7  # of the trapezoid
 MUON_RATE, TRAINER_RATE = 4e-3, 5e-5
 RESOLUTION = 10**6
 STRETCHABLE = ("linear", "cosine", "cosine_with_restarts", "cosine_with_min_lr", "polynomial")
-OPEN_ENDED = ("constant", "constant_with_warmup", "inverse_sqrt", "reduce_lr_on_plateau")
 
 
 def paper_rate(step: int, d_model: int, warmup_steps: int) -> float:
@@ -34,7 +34,7 @@ def rate_factor(args: Any, budget: Budget) -> Callable[[int], float] | None:
         return lambda step: (
             paper_rate(step + 1, 1, warmup) / paper_rate(warmup, 1, warmup) * (1 - budget.wound_down(step))
         )
-    if schedule is None and (not budget.additions.max_minutes or args.lr_scheduler_type in OPEN_ENDED):
+    if schedule is None and (not budget.additions.max_minutes or args.lr_scheduler_type in OPEN_ENDED_SCHEDULES):
         return None
     decay = (lambda progress: min((1 - progress) / DECAY_SHARE, 1.0)) if schedule else stretched(args)
 

@@ -24,7 +24,7 @@ def tuned(model: Any, usual_shape: tuple[int, ...], compile_layers: bool) -> Ite
             stack.enter_context(plain_attention(model))
             if platform.libc_ver()[0] == "glibc":
                 stack.enter_context(retained_memory())
-        if compile_layers and not is_observed(model) and not is_checkpointed(model):
+        if compile_layers:
             stack.enter_context(replaced(model, "forward", CompiledForward(model, usual_shape)))
         yield
 
@@ -32,8 +32,18 @@ def tuned(model: Any, usual_shape: tuple[int, ...], compile_layers: bool) -> Ite
 def compiling_pays(args: Any, steps: int, minutes: float | None) -> bool:
     """On a CPU, compiled layers are no faster: `docs/performance.md` has the measurements."""
     is_long = steps >= STEPS_THAT_REPAY_COMPILING and (minutes is None or minutes >= MINUTES_THAT_REPAY_COMPILING)
-    is_otherwise_managed = args.torch_compile or args.fsdp or args.deepspeed
-    return args.device.type == "cuda" and is_long and not is_otherwise_managed
+    return args.device.type == "cuda" and is_long
+
+
+def reason_not_to_compile(model: torch.nn.Module, args: Any, is_sharded: bool) -> str | None:
+    reasons = {
+        "fp16's loss scale is not known when the compiled step takes its gradients": args.mixed_precision == "fp16",
+        "torch_compile compiles the model in its own way": args.torch_compile,
+        "FSDP or DeepSpeed manages the weights": is_sharded,
+        "the layers use gradient checkpointing": is_checkpointed(model),
+        "the model has hooks": is_observed(model),
+    }
+    return next((reason for reason, holds in reasons.items() if holds), None)
 
 
 def is_observed(model: torch.nn.Module) -> bool:

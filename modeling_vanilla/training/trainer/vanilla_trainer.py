@@ -2,14 +2,17 @@
 
 import math
 import time
+from collections.abc import Iterator
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import islice
 from typing import Any
 
 import torch
-from torch import Tensor
+from accelerate.utils import send_to_device
 from torch.utils.data import DataLoader
-from transformers import DataCollatorForSeq2Seq, DataCollatorWithPadding, default_data_collator
+from transformers import DataCollatorForSeq2Seq, DataCollatorWithPadding, TrainerCallback, default_data_collator
+from transformers.integrations.neftune import activate_neftune, deactivate_neftune
 from transformers.trainer import DEFAULT_PROGRESS_CALLBACK, PrinterCallback
 from transformers.trainer_utils import speed_metrics
 
@@ -17,16 +20,39 @@ from ...console import notice
 from ...errors import UserError
 from ...model.configuration_transformer import VanillaConfig
 from .arguments import Additions, VanillaTrainingArguments
-from .budget import Budget, Tally
-from .checkpoints import AtomicCheckpoints
+from .budget import Budget
+from .checkpoints import AtomicCheckpoints, saved_tally
+from .conflicts import is_set, refuse_ignored_arguments
 from .guards import Interruption, NonFiniteSteps
 from .loader import CountedBatches, loader_for, packed_batches
 from .muon import MuonAdamW
+from .padding import PaddingCollator, reason_to_pad
 from .progress_bar import ProgressBar
 from .pushing import AllowListedUploads
 from .r_drop import r_drop_loss
 from .schedule import default_peak_rate, rate_factor
-from .speedups import compiling_pays, tuned
+from .sharding import refuse_wrong_sharding
+from .speedups import compiling_pays, reason_not_to_compile, tuned
+
+
+class Events(TrainerCallback):
+    """Passes on the events for which Trainer has a public callback and no public method."""
+
+    def __init__(self, trainer: "VanillaTrainer") -> None:
+        self.trainer = trainer
+
+    def on_train_begin(self, args: Any, state: Any, *_: Any, **__: Any) -> None:
+        batches = self.trainer.batches
+        self.epoch = state.global_step // len(batches.steps) if batches is not None else 0
+        self.trainer.equip_model()
+
+    def on_epoch_begin(self, *_: Any, **__: Any) -> None:
+        if self.trainer.batches is not None:
+            self.trainer.batches.set_epoch(self.epoch)
+        self.epoch += 1
+
+    def on_save(self, *_: Any, **__: Any) -> None:
+        self.trainer.upload_progress(self.trainer.last_save.folder)
 
 
 class VanillaTrainer(AtomicCheckpoints, AllowListedUploads):
@@ -41,104 +67,138 @@ class VanillaTrainer(AtomicCheckpoints, AllowListedUploads):
 
     def __init__(self, model: Any = None, args: Any = None, *others: Any, **options: Any) -> None:
         args = args or VanillaTrainingArguments()
+        refuse_ignored_arguments(args)
         if args.n_gpu > 1:
-            notice("Training on one GPU. To use them all, start this script with `accelerate launch` or `torchrun`.")
             args._n_gpu = 1
+            if args.n_gpu > 1:  # a release has renamed that field, and DataParallel would cut the packed batches
+                raise UserError("to train on several GPUs, start this script with `accelerate launch` or `torchrun`.")
+            notice("Training on one GPU. To use them all, start this script with `accelerate launch` or `torchrun`.")
         if args.device.type == "cpu":  # several processes get `cpu:0`, onto which transformers 5.17 cannot resume
             args._setup_devices = torch.device("cpu")
         args.accelerator_config.non_blocking |= args.device.type == "cuda"
         super().__init__(model, args, *others, **options)
         if (kind := self.model.config.model_type) != VanillaConfig.model_type:
             raise UserError(f"VanillaTrainer cannot train a {kind} model as it is. Convert it with `vanilla import`.")
+        refuse_wrong_sharding(self.accelerator.state, args, self.model.config)
+        self.is_sharded = self.is_fsdp_enabled or self.is_deepspeed_enabled
+        self.additions = Additions.of(args)
+        self.refuse_ignored_objects()
+
         if isinstance(self.data_collator, DataCollatorWithPadding):  # Trainer's default, which cannot pad labels
             self.data_collator = DataCollatorForSeq2Seq(self.data_collator.tokenizer, self.model)
+        elif self.data_collator is default_data_collator:
+            self.data_collator = PaddingCollator(self.model.config.pad_token_id)
         if args.learning_rate is None:
             args.learning_rate = default_peak_rate(args, self.model.config.d_model)
+        self.smooth_in_the_model()
 
-        self.additions = Additions.of(args)
-        self.budget = Budget(self.additions)
-        self.interruption, self.non_finite = Interruption(), NonFiniteSteps(self.budget.tally)
+        self.budget, self.interruption = Budget(self.additions), Interruption()
         self.progress_bar = ProgressBar(self.budget)
-        for callback in (self.budget, self.interruption, self.non_finite):
+        for callback in (Events(self), self.budget, self.interruption):
             self.add_callback(callback)
+        if not self.is_deepspeed_enabled:  # which has taken the step by the end of the backward pass
+            self.add_callback(NonFiniteSteps(self.budget.tally))
         if isinstance(args, VanillaTrainingArguments):
             self.remove_callback(PrinterCallback if args.disable_tqdm else DEFAULT_PROGRESS_CALLBACK)
             self.add_callback(self.progress_bar)
 
-    def train(self, *args: Any, **kwargs: Any) -> Any:
-        vars(self.budget.tally).update(vars(Tally()))
-        self.saved_step, self.is_tuned = None, False
-        with self.interruption.deferred(), ExitStack() as self.until_the_end:
-            self.until_the_end.callback(self.progress_bar.close)
-            return super().train(*args, **kwargs)
+    def refuse_ignored_objects(self) -> None:
+        if self.additions.muon and self.optimizer is not None:
+            raise UserError("give muon or an optimiser in `optimizers`, not both.")
+        if self.additions.schedule and self.lr_scheduler is not None:
+            raise UserError("give schedule or a scheduler in `optimizers`, not both.")
+        if self.additions.plateau_patience and isinstance(self.eval_dataset, dict):
+            raise UserError("plateau_patience follows one validation loss, and eval_dataset holds several datasets.")
+
+    def train(self, resume_from_checkpoint: Any = None, *args: Any, **kwargs: Any) -> Any:
+        vars(self.budget.tally).update(vars(saved_tally(resume_from_checkpoint, self.args.output_dir)))
+        with self.interruption.deferred(), self.in_charge_of_uploads(), ExitStack() as self.equipment:
+            try:
+                return super().train(resume_from_checkpoint, *args, **kwargs)
+            finally:
+                self.progress_bar.close()
+
+    # The model, for the length of a run
+
+    @property
+    def has_custom_loss(self) -> bool:
+        return bool(self.compute_loss_func) or type(self).compute_loss is not VanillaTrainer.compute_loss
+
+    def smooth_in_the_model(self) -> None:
+        """Trainer's label smoothing needs all the logits. The model's loss has the same formula."""
+        if self.args.label_smoothing_factor and not self.has_custom_loss:
+            self.model.config.label_smoothing, self.label_smoother = self.args.label_smoothing_factor, None
+
+    def equip_model(self) -> None:
+        self.equipment.close()  # auto_find_batch_size begins a run several times
+        self.smooth_in_the_model()  # model_init has made a new one
+        model, args, additions = self.model, self.args, self.additions
+        encoder = model.get_encoder()
+        # Trainer puts NEFTune's noise on `shared`, which holds the tied matrix and is never called.
+        if args.neftune_noise_alpha and not hasattr(encoder.embed_tokens, "neftune_noise_alpha"):
+            self.equipment.callback(deactivate_neftune, encoder, activate_neftune(encoder, args.neftune_noise_alpha))
+        if self.batches is None:
+            if additions.r_drop:
+                raise UserError("r_drop needs packed batches, but get_train_dataloader has been replaced.")
+            return
+        rows, _, target_width = self.batches.shape(max(self.batches.groups, key=len))
+        if additions.r_drop:
+            self.equipment.enter_context(r_drop_loss(model, additions.r_drop))
+            rows *= 2
+        wanted, obstacle = additions.compile_layers, reason_not_to_compile(model, args, self.is_sharded)
+        if wanted and obstacle:
+            notice(f"Training without compile_layers, because {obstacle}.")
+        if wanted is None:
+            wanted = compiling_pays(args, self.state.max_steps, additions.max_minutes)
+        self.equipment.enter_context(tuned(model, (rows, target_width), wanted and not obstacle))
 
     # Batches
 
     def reason_not_to_pack(self, dataset: Any) -> str | None:
-        if self.compute_loss_func or type(self).compute_loss is not VanillaTrainer.compute_loss:
+        if self.has_custom_loss:
             return "a custom loss needs the logits"
-        if type(self.data_collator) is not DataCollatorForSeq2Seq and self.data_collator is not default_data_collator:
-            return "packing would bypass the custom data collator"
-        if not hasattr(dataset, "__len__"):
-            return "a streamed dataset has no lengths to pack by"
-        if len(dataset) and "decoder_input_ids" in dataset[0]:
-            return "the dataset has its own decoder_input_ids"
-        return None
+        return reason_to_pad(self.model, self.args, self.data_collator, dataset)
 
     def get_train_dataloader(self) -> DataLoader:
+        self.batches, additions = None, self.additions
         if self.train_dataset is None:
             return super().get_train_dataloader()
         if reason := self.reason_not_to_pack(self.train_dataset):
-            if self.additions.r_drop:
+            if additions.r_drop:
                 raise UserError(f"r_drop needs packed batches, but {reason}.")
-            notice(f"Training on padded batches of per_device_train_batch_size pairs, because {reason}.")
+            unused = " and ".join(name for name in ("batch_tokens", "compile_layers") if getattr(additions, name))
+            notice(
+                f"Training on padded batches of per_device_train_batch_size pairs, because {reason}."
+                + (f" That leaves {unused} unused." if unused else "")
+            )
             return super().get_train_dataloader()
-        if self.args.label_smoothing_factor:  # Trainer's needs all the logits; the model's loss has the same formula
-            self.model.config.label_smoothing, self.label_smoother = self.args.label_smoothing_factor, None
+        if additions.batch_tokens and is_set(self.args, "per_device_train_batch_size"):
+            raise UserError("give batch_tokens or per_device_train_batch_size, not both: each sets the size of a step.")
         self.batches = self.pack(self.train_dataset)
-        return loader_for(self.batches, self.args, doubled=self.additions.r_drop > 0)
+        return loader_for(self.batches, self.args, doubled=additions.r_drop > 0)
 
-    def pack(self, dataset: Any) -> CountedBatches:
-        pairs = self._train_batch_size  # per_device_train_batch_size, or what auto_find_batch_size has made of it
-        return packed_batches(dataset, self.model.config, self.args, self.additions.batch_tokens, pairs)
+    def pack(self, dataset: Any, pairs: int | None = None) -> CountedBatches:
+        """In batches of so many `pairs` a process, or else of the size of training's."""
+        tokens = None if pairs else self.additions.batch_tokens
+        # `_train_batch_size` is per_device_train_batch_size, or what auto_find_batch_size has made of it.
+        return packed_batches(dataset, self.model.config, self.args, tokens, pairs or self._train_batch_size)
 
-    def _prepare_input(self, data: Any) -> Any:
-        if isinstance(data, Tensor) and data.is_pinned():  # Trainer's copy would wait for the GPU to end its last step
-            return data.to(self.args.device, non_blocking=True)
-        return super()._prepare_input(data)
-
-    def _run_epoch(self, *, epoch: int, **others: Any) -> None:
+    def get_batch_samples(self, epoch_iterator: Iterator, num_batches: int, device: torch.device) -> tuple[list, Any]:
+        """The micro-batches of one step, and the number of target tokens that its loss is divided by."""
         if self.budget.is_spent(self.state.global_step):  # resumed from the last checkpoint of a finished run
             self.control.should_training_stop = True
-            return
-        if self.batches is not None:
-            self.batches.set_epoch(epoch)
-            self.tune(self.batches)
-        super()._run_epoch(epoch=epoch, **others)
+            return [], None
+        if self.batches is None:
+            samples, tokens = super().get_batch_samples(epoch_iterator, num_batches, device)
+            self.control.should_epoch_stop |= not samples  # Trainer would idle through the steps left after a stream
+            return samples, tokens
+        samples = [self.on_device(batch) for batch in islice(epoch_iterator, num_batches)]
+        self.budget.tally.target_tokens += samples[0]["num_items_in_batch"]
+        return samples, samples[0]["num_items_in_batch"]
 
-    def tune(self, batches: CountedBatches) -> None:
-        if self.is_tuned:
-            return
-        compile_layers = self.additions.compile_layers
-        if compile_layers is None:
-            compile_layers = compiling_pays(self.args, self.state.max_steps, self.additions.max_minutes)
-        rows, _, target_width = batches.shape(max(batches.groups, key=len))
-        if self.additions.r_drop:
-            self.until_the_end.enter_context(r_drop_loss(self.model, self.additions.r_drop))
-            rows *= 2
-        # The compiled path takes gradients before float16's loss scale is known.
-        can_compile = self.accelerator.scaler is None
-        self.until_the_end.enter_context(tuned(self.model, (rows, target_width), compile_layers and can_compile))
-        self.is_tuned = True
-
-    def _get_num_items_in_batch(self, batch_samples: list[dict[str, Any]], device: torch.device) -> Any:
-        if not batch_samples:  # the end of a stream: Trainer would idle through all the steps that are left
-            self.control.should_epoch_stop = True
-        if not batch_samples or "num_items_in_batch" not in batch_samples[0]:
-            return super()._get_num_items_in_batch(batch_samples, device)
-        tokens = batch_samples[0]["num_items_in_batch"]
-        self.budget.tally.target_tokens += tokens
-        return tokens if self.args.average_tokens_across_devices else tokens / self.args.world_size
+    def on_device(self, batch: dict[str, Any]) -> dict[str, Any]:
+        """Trainer's own copy would wait for the GPU to end its last step."""
+        return send_to_device(batch, self.args.device, non_blocking=self.args.device.type == "cuda")
 
     def num_examples(self, dataloader: DataLoader) -> int:
         if isinstance(dataloader.dataset, CountedBatches):
@@ -169,16 +229,11 @@ class VanillaTrainer(AtomicCheckpoints, AllowListedUploads):
 
     def create_scheduler(self, num_training_steps: int, optimizer: Any = None) -> Any:
         self.budget.max_steps, self.budget.plateau = num_training_steps, None
-        if self.lr_scheduler is None and (factor := rate_factor(self.args, self.budget)):
+        is_given = self.lr_scheduler is not None
+        super().create_scheduler(num_training_steps, optimizer)  # so that Trainer knows to make another for a new run
+        if not is_given and (factor := rate_factor(self.args, self.budget)):
             self.lr_scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer or self.optimizer, factor)
-            self._created_lr_scheduler = True
-        return super().create_scheduler(num_training_steps, optimizer)
-
-    def _get_grad_norm(self, model: Any, grad_norm: Any = None) -> Any:
-        grad_norm = super()._get_grad_norm(model, grad_norm)
-        if isinstance(grad_norm, Tensor):  # DeepSpeed gives a number, and skips bad steps itself
-            self.non_finite.check(grad_norm, self.optimizer)
-        return grad_norm
+        return self.lr_scheduler
 
     # Validation
 
@@ -188,15 +243,16 @@ class VanillaTrainer(AtomicCheckpoints, AllowListedUploads):
         """As Trainer's. Where only the loss is wanted it is taken on packed batches, per token, with the perplexity."""
         dataset = self.eval_dataset if eval_dataset is None else eval_dataset
         is_single = dataset is not None and not isinstance(dataset, dict | str)
-        needs_stock_loop = self.compute_metrics or self.args.bf16_full_eval or self.args.fp16_full_eval
+        args = self.args
+        needs_stock_loop = self.compute_metrics or args.bf16_full_eval or args.fp16_full_eval
+        needs_stock_loop = needs_stock_loop or self.is_sharded or not args.skip_memory_metrics
         started = time.time()
         devices = [self.args.device] if self.args.device.type == "cuda" else []
         with torch.random.fork_rng(devices):  # validating must not change the dropout masks that follow
             if needs_stock_loop or not is_single or self.reason_not_to_pack(dataset):
                 return super().evaluate(eval_dataset, ignore_keys, metric_key_prefix, **options)
-            batches = self.pack(dataset)
-            smoothing = self.args.label_smoothing_factor or self.model.config.label_smoothing
-            loss, unsmoothed = self.mean_loss(batches, smoothing), self.mean_loss(batches, 0.0)
+            batches = self.pack(dataset, args.eval_batch_size if is_set(args, "per_device_eval_batch_size") else None)
+            loss, unsmoothed = self.mean_loss(batches, self.model.config.label_smoothing), self.mean_loss(batches, 0.0)
         metrics = {f"{metric_key_prefix}_loss": loss, f"{metric_key_prefix}_perplexity": math.exp(min(unsmoothed, 700))}
         metrics |= speed_metrics(metric_key_prefix, started, len(dataset), len(batches.steps))
         self.log(metrics)
@@ -205,7 +261,8 @@ class VanillaTrainer(AtomicCheckpoints, AllowListedUploads):
 
     def evaluation_loop(self, *args: Any, **kwargs: Any) -> Any:
         # Seq2SeqTrainer's choice, plain `gather`, keeps the sentences that were repeated to even out the processes.
-        self.gather_function = self.accelerator.gather_for_metrics
+        gather = self.accelerator.gather_for_metrics
+        self.gather_function = partial(gather, use_gather_object=self.args.eval_use_gather_object)
         return super().evaluation_loop(*args, **kwargs)
 
     @torch.no_grad()
@@ -214,7 +271,7 @@ class VanillaTrainer(AtomicCheckpoints, AllowListedUploads):
         kept, model.config.label_smoothing = model.config.label_smoothing, smoothing
         try:
             for batch in loader_for(batches, self.args):
-                total += model(**self._prepare_inputs({**batch, "num_items_in_batch": 1})).loss
+                total += model(**self.on_device({**batch, "num_items_in_batch": 1})).loss
         finally:
             model.config.label_smoothing = kept
         return self.accelerator.gather(total).sum().item() / int(batches.targets.lengths.sum())
