@@ -9,7 +9,7 @@ from .data_options import add_data_options, corpus_from
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("files", nargs="*", metavar="FILE", help="a source and a target file, or one file with both")
+    parser.add_argument("files", nargs="*", metavar="FILE", help="two aligned files, a file with both, or a folder")
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
     parser.add_argument("--output", metavar="CLEAN.jsonl", help="write the kept pairs to this file, replacing it")
     add_data_options(parser)

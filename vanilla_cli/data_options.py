@@ -16,7 +16,7 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--columns", nargs=2, metavar=("SOURCE", "TARGET"), help="a table's two columns, by name or by number from 1"
     )
-    group.add_argument("--delimiter", metavar="CHARACTER", help="what separates a table's cells (default: found)")
+    group.add_argument("--delimiter", metavar="CHARACTER", help="what separates a table's cells (default: by suffix)")
     group.add_argument("--encoding", metavar="NAME", help="the encoding of text files (default: utf-8)")
     group.add_argument(
         "--keep",
@@ -34,13 +34,15 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
 def corpus_from(args: argparse.Namespace, files: Sequence[str] | None, default_split: str = "train") -> "Corpus":
     """The corpus in `files`, or else the one that `--dataset` names."""
     from modeling_vanilla.data.corpus import Corpus
+    from modeling_vanilla.data.formats.file_trees import has_splits
 
+    is_divided = args.dataset or any(map(has_splits, files or ()))
     return Corpus(
         files=tuple(files or ()),
         dataset=args.dataset,
         source_lang=args.source_lang,
         target_lang=args.target_lang,
-        split=args.split or (default_split if args.dataset else None),
+        split=args.split or (default_split if is_divided else None),
         dataset_config=args.dataset_config,
         columns=args.columns,
         encoding=args.encoding or "utf-8",

@@ -19,7 +19,7 @@ SEPARATORS = {character: json.dumps(character).strip('"') for character in "\x85
 def check(corpus: Corpus, output: str | Path | None = None) -> Report:
     """With `output`, also writes the kept pairs there as JSON Lines, in the Hub's `translation` layout."""
     if output is not None:
-        refuse_overwriting(output, [corpus.dataset] if isinstance(corpus.dataset, str) else corpus.files)
+        refuse_overwriting(output, files_of(corpus))
     keys = (corpus.source_lang, corpus.target_lang)
     if None in keys or keys[0] == keys[1]:
         keys = ("source", "target")
@@ -31,6 +31,14 @@ def check(corpus: Corpus, output: str | Path | None = None) -> Report:
         if not report.read:
             raise UserError(f"found no pairs in {corpus.name}. Check that it is the right file.")
     return report
+
+
+def files_of(corpus: Corpus) -> list[str]:
+    if not isinstance(corpus.dataset, str) or not Path(corpus.dataset).exists():
+        return list(corpus.files)
+    from .formats.dataset_sources import find_dataset
+
+    return found if isinstance(found := find_dataset(corpus), list) else []
 
 
 def as_json_lines(table: pa.Table) -> str:

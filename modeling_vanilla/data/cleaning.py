@@ -11,7 +11,7 @@ from ..errors import UserError
 from .caching import Folder, cache_path, cached, file_digest, fingerprint
 from .corpus import Corpus
 from .filtering import PAIRS, filter_pairs
-from .formats.dataset_sources import locate
+from .formats.dataset_sources import find_dataset
 from .lines import plain_suffix
 from .report import Report
 
@@ -24,7 +24,7 @@ def clean(corpus: Corpus, cache_dir: Folder, *, resuming: bool = False) -> tuple
     Lines that have clearly slipped are refused. A run that is `resuming` goes on with the pairs that it began with.
     """
     name = corpus.name
-    if not corpus.files and isinstance(found := locate(corpus), Dataset):
+    if not corpus.files and isinstance(found := find_dataset(corpus), Dataset):
         corpus = replace(corpus, dataset=found)  # so that the Hub is asked only once
     content = describe_content(corpus)
     settings = (corpus.source_lang, corpus.target_lang, corpus.columns, corpus.encoding, corpus.delimiter)
@@ -51,7 +51,7 @@ def clean(corpus: Corpus, cache_dir: Folder, *, resuming: bool = False) -> tuple
 
 
 def describe_content(corpus: Corpus) -> list[object]:
-    found = list(corpus.files) or locate(corpus)
+    found = list(corpus.files) or find_dataset(corpus)
     if isinstance(found, list):
         return [(plain_suffix(path), file_digest(path)) for path in found]
     # A fingerprint records how a dataset was made, not whether its files have changed since.

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from .corpus import Corpus, Entry, Skipped
 from .progress import with_progress
-from .readers import read_entries
+from .readers import read_parts
 from .report import Report
 from .slipped_lines import DriftWatch
 
@@ -24,43 +24,55 @@ LETTERS_PER_WIDE_CHARACTER = 3
 MAX_LETTERS = 4_000
 MAX_RATIO = 4
 RATIO_ALLOWANCE = 30  # so that an abbreviation may face its full form
+FINAL_MARKS = {"?": 1, "？": 1, "؟": 1, "!": 2, "！": 2}
 PERCENTILES = {"min": 0, "5%": 5, "median": 50, "95%": 95, "max": 100}
 
 
 def filter_pairs(corpus: Corpus, report: Report) -> Iterator[pa.Table]:
     """Tables of the pairs to keep, trimmed and in NFC. `report` is complete once they have all been taken."""
-    seen, watch = SeenHashes(), DriftWatch()
-    histograms = [Counter[int](), Counter[int]()]  # of each side's lengths
-    for batch in with_progress(in_batches(read_entries(corpus)), "Reading"):
-        sources = [unicodedata.normalize("NFC", entry.source.strip()) for entry in batch]
-        targets = [unicodedata.normalize("NFC", entry.target.strip()) for entry in batch]
-        table = pa.table([sources, targets], schema=PAIRS)
-        characters = np.stack([pc.utf8_length(side) for side in table.columns])
-        wide = np.stack([pc.count_substring_regex(side, WIDE_CHARACTER) for side in table.columns])
-        letters = characters + (LETTERS_PER_WIDE_CHARACTER - 1) * wide
+    seen, histograms = SeenHashes(), [Counter[int](), Counter[int]()]  # of each side's lengths
+    for file, entries in read_parts(corpus):
+        watch = DriftWatch(expects_agreement=len(corpus.files) == 2)  # a table may hold questions and answers
+        for batch in with_progress(in_batches(entries), f"Reading {file}" if file else "Reading"):
+            sources = [unicodedata.normalize("NFC", entry.source.strip()) for entry in batch]
+            targets = [unicodedata.normalize("NFC", entry.target.strip()) for entry in batch]
+            table = pa.table([sources, targets], schema=PAIRS)
+            characters, letters, marks = measure(table)
 
-        reasons = judge(batch, letters, corpus.keep)
-        hashes = np.fromiter(map(hash, zip(sources, targets, strict=True)), np.int64, len(batch))
-        fine = np.flatnonzero(reasons == "")
-        repeats = fine[seen.add(hashes[fine])]
-        if "duplicate" not in corpus.keep:
-            reasons[repeats] = "duplicate"
-        kept = reasons == ""
+            reasons = judge(batch, letters, corpus.keep)
+            hashes = np.fromiter(map(hash, zip(sources, targets, strict=True)), np.int64, len(batch))
+            fine = np.flatnonzero(reasons == "")
+            repeats = fine[seen.add(hashes[fine])]
+            if "duplicate" not in corpus.keep:
+                reasons[repeats] = "duplicate"
+            kept = reasons == ""
 
-        report.read += len(batch)
-        report.kept += int(kept.sum())
-        for index in np.flatnonzero(~kept).tolist():
-            report.drop(batch[index], reasons[index])
-        for histogram, side in zip(histograms, characters, strict=True):
-            lengths, counts = np.unique(side[kept], return_counts=True)
-            histogram.update(dict(zip(lengths.tolist(), counts.tolist(), strict=True)))
-        compared = (kept | (reasons == "length_ratio")) & letters.all(0)
-        compared[repeats] = False
-        watch.add(letters[:, compared], np.array([entry.line for entry in batch])[compared])
-        yield table.filter(kept)
-    report.drift = watch.finding()
+            report.read += len(batch)
+            report.kept += int(kept.sum())
+            for index in np.flatnonzero(~kept).tolist():
+                report.drop(batch[index], reasons[index], file)
+            for histogram, side in zip(histograms, characters, strict=True):
+                lengths, counts = np.unique(side[kept], return_counts=True)
+                histogram.update(dict(zip(lengths.tolist(), counts.tolist(), strict=True)))
+            compared = (kept | (reasons == "length_ratio")) & letters.all(0)
+            compared[repeats] = False
+            watch.add(letters[:, compared], marks[:, compared], np.array([entry.line for entry in batch])[compared])
+            yield table.filter(kept)
+        if stretch := watch.finding():
+            report.note_drift(stretch, file)
     if report.kept:
         report.lengths = dict(zip(PAIRS.names, map(spread_of, histograms), strict=True))
+
+
+def measure(table: pa.Table) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each text's characters, its letters, and whether it ends as a question (1) or an exclamation (2): (2, pairs)."""
+    characters = np.stack([pc.utf8_length(side) for side in table.columns])
+    wide = np.stack([pc.count_substring_regex(side, WIDE_CHARACTER) for side in table.columns])
+    marks = np.zeros(characters.shape, np.int8)
+    for side, of_side in zip(table.columns, marks, strict=True):
+        for ending, mark in FINAL_MARKS.items():
+            of_side[pc.ends_with(side, ending).to_numpy()] = mark
+    return characters, characters + (LETTERS_PER_WIDE_CHARACTER - 1) * wide, marks
 
 
 def judge(batch: list[Entry], letters: np.ndarray, keep: tuple[str, ...]) -> np.ndarray:

@@ -83,7 +83,7 @@ def best_two(scores: list[list[int]], labels: Sequence[str], place: str) -> tupl
     return choices[0] if choices else None
 
 
-def columns_not_found(labels: Iterable[str], corpus: Corpus, place: str) -> UserError:
+def columns_not_found(labels: Iterable[str], corpus: Corpus, place: str) -> LanguagesNotFound:
     found = ", ".join(repr(label[:40]) for label in list(labels)[:20]) or "nothing"
     source, target = corpus.columns or (corpus.source_lang or "the source", corpus.target_lang or "the target")
     return LanguagesNotFound(

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 
-from ...errors import UserError
 from ...languages import Match
 from ..corpus import Corpus, Entry, Pair, Skipped
 from .language_labels import Languages, is_reversed
 
 
-class LanguagesNotFound(UserError):
-    """The file has nothing in the corpus's two languages. In a folder, it is passed over."""
+class LanguagesNotFound(Exception):
+    """The file has nothing in the corpus's two languages. Alone, it is refused; in a folder, it is passed over."""
 
 
 def judge_entry(source: str, target: str, line: int, reason: str | None = None) -> Entry:
@@ -40,7 +39,7 @@ def in_direction(entries: Iterable[tuple[Entry, Languages]], corpus: Corpus, nam
         raise other_languages(others, name)
 
 
-def other_languages(declared: Languages, name: str) -> UserError:
+def other_languages(declared: Languages, name: str) -> LanguagesNotFound:
     source, target = (language or "an unnamed language" for language in declared)
     return LanguagesNotFound(
         f"{name}: translates {source} into {target}. Set --source-lang and --target-lang to match or, "

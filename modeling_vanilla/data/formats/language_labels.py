@@ -21,9 +21,8 @@ def match_heading(heading: str, language: str, written_in: Languages = ()) -> Ma
     """How well a column's heading names the language. It may be in English or in one of `written_in`."""
     if words_of(language) in (words_of(heading), telling_words(heading)):
         return Match.IDENTICAL
-    if tag := parse_tag("-".join(telling_words(heading)), registered=True):
-        if match := match_tags(tag, parse_tag(language)):
-            return match
+    if match := match_tags(parse_tag("-".join(telling_words(heading)), registered=True), parse_tag(language)):
+        return match
     return min(match_tags(parse_name(heading, (language, *written_in)), parse_tag(language)), Match.COMPATIBLE)
 
 
