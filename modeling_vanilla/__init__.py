@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM
 
+from .acceleration.engine import FastEngine
 from .errors import UserError
 from .model.configuration_transformer import VanillaConfig
 from .model.modeling_transformer import VanillaForConditionalGeneration, VanillaModel
@@ -27,6 +28,7 @@ __all__ = [
     "VanillaTrainingArguments",
 ]
 
+VanillaForConditionalGeneration.engine = FastEngine()
 AutoConfig.register(VanillaConfig.model_type, VanillaConfig)
 AutoModel.register(VanillaConfig, VanillaModel)
 AutoModelForSeq2SeqLM.register(VanillaConfig, VanillaForConditionalGeneration)

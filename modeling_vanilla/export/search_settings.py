@@ -4,8 +4,8 @@ from typing import Any
 
 from transformers import GenerationConfig
 
+from ..model.generation_options import OURS, chosen_in, unless_replaced
 from ..model.modeling_transformer import VanillaForConditionalGeneration
-from ..model.settings import OURS, chosen_in, unless_replaced
 from .weights import MAX_POSITIONS
 
 CTRANSLATE2_NAMES = {

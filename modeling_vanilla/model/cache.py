@@ -3,12 +3,10 @@
 from collections.abc import Callable
 from typing import Any, Protocol
 
+import torch
 from torch import Tensor
 from transformers import Cache, DynamicCache, EncoderDecoderCache
 from transformers.modeling_outputs import Seq2SeqLMOutput
-
-from .memory import allocate
-from .rows import Rows
 
 # transformers 5.17 calls the argument and the output field `past_key_values`; later releases call them `cache`.
 CACHE_FIELD = "cache" if "cache" in Seq2SeqLMOutput.__dataclass_fields__ else "past_key_values"
@@ -23,8 +21,8 @@ class KeyValueCache(Protocol):
     def remember(self, layer: int, project_source: Callable[[], KeysValues]) -> KeysValues:
         """The cross-attention keys and values. They depend on the source alone, so they are projected once."""
 
-    def extent(self, query_count: int) -> tuple[int | Tensor, int]:
-        """How many positions are stored, and how many keys `extend` will return after this many more."""
+    def extent(self, queries: Tensor) -> tuple[int | Tensor, Tensor]:
+        """How many keys are stored, and the positions (1, keys) of those that `extend` will return for `queries`."""
 
 
 class TransformersCache:
@@ -43,9 +41,10 @@ class TransformersCache:
             self.cache.is_updated[layer] = True
         return source_cache.layers[layer].keys, source_cache.layers[layer].values
 
-    def extent(self, query_count: int) -> tuple[int | Tensor, int]:
+    def extent(self, queries: Tensor) -> tuple[int | Tensor, Tensor]:
         target_cache = self.cache.self_attention_cache
-        return target_cache.get_seq_length(), target_cache.get_mask_sizes(query_count, 0)[0]
+        key_count = target_cache.get_mask_sizes(queries.shape[1], 0)[0]
+        return target_cache.get_seq_length(), torch.arange(key_count, device=queries.device)[None]
 
 
 def empty_cache() -> EncoderDecoderCache:
@@ -58,6 +57,22 @@ def adapt_cache(cache: Any) -> KeyValueCache | None:
     if isinstance(cache, Cache):
         raise TypeError(f"an encoder-decoder needs an EncoderDecoderCache, not a {type(cache).__name__}")
     return cache
+
+
+class Survivors:
+    """The sentences that stay in a batch. The last ones move into the gaps, so that the rest are not copied."""
+
+    def __init__(self, staying: Tensor) -> None:
+        self.count = int(staying.sum())
+        self.gaps = (~staying[: self.count]).nonzero()[:, 0]
+        self.movers = staying[self.count :].nonzero()[:, 0] + self.count
+
+    def select(self, tensor: Tensor, dim: int = 0) -> Tensor:
+        """Overwrites `tensor`."""
+        if len(self.gaps):
+            sentences = tensor.transpose(0, dim)
+            sentences[self.gaps] = sentences[self.movers]
+        return tensor.narrow(dim, 0, self.count)
 
 
 class BeamCache:
@@ -75,12 +90,13 @@ class BeamCache:
 
     def __init__(self, layers: int, slots: Tensor) -> None:
         self.layers, self.slots = layers, slots  # `slots` is where the next keys go
-        self.capacity = self.window = len(slots)  # attention reads the first `window` slots
+        self.positions = slots.clone()  # of every slot, used or not
+        self.window = len(slots)  # attention reads the first `window` slots
         self.projected = 0  # how many layers have stored the source
 
     def extend(self, layer: int, keys: Tensor, values: Tensor) -> KeysValues:
         if not hasattr(self, "keys"):
-            self.keys, self.values = self.allocate(keys, self.capacity), self.allocate(values, self.capacity)
+            self.keys, self.values = (self.allocate(new, len(self.positions)) for new in (keys, values))
         all_keys, all_values = self.keys[layer, :, :, : self.window], self.values[layer, :, :, : self.window]
         return all_keys.index_copy_(2, self.slots, keys), all_values.index_copy_(2, self.slots, values)
 
@@ -93,27 +109,22 @@ class BeamCache:
             self.projected += 1
         return self.source_keys[layer], self.source_values[layer]
 
-    def extent(self, query_count: int) -> tuple[int | Tensor, int]:
-        return self.window - query_count, self.window
+    def extent(self, queries: Tensor) -> tuple[int | Tensor, Tensor]:
+        return self.window - queries.shape[1], self.positions[None, : self.window]
 
     def allocate(self, like: Tensor, slots: int) -> Tensor:
         sentences, heads, _, size = like.shape
-        return allocate((self.layers, sentences, heads, slots, size), like)
+        return like.new_zeros(self.layers, sentences, heads, slots, size)
 
-    def grow(self, capacity: int) -> None:
-        self.capacity = capacity
+    def grow(self, positions: Tensor) -> None:
+        self.positions = positions
         for name in ("keys", "values") if hasattr(self, "keys") else ():
             used = getattr(self, name)[:, :, :, : self.window]
-            setattr(self, name, self.allocate(used[0], capacity))
+            setattr(self, name, self.allocate(used[0], len(positions)))
             getattr(self, name)[:, :, :, : self.window] = used
 
-    def keep(self, rows: Rows) -> None:
-        for name, used in (
-            ("keys", self.window),
-            ("values", self.window),
-            ("source_keys", None),
-            ("source_values", None),
-        ):
+    def keep(self, survivors: Survivors) -> None:
+        for name in ("keys", "values", "source_keys", "source_values"):
             stored = getattr(self, name)
-            rows.select(stored[:, :, :, :used], dim=1)
-            setattr(self, name, stored[:, : rows.count])
+            survivors.select(stored if name.startswith("source") else stored[:, :, :, : self.window], dim=1)
+            setattr(self, name, stored[:, : survivors.count])

@@ -1,11 +1,15 @@
 """The model's settings. The defaults are the base model of "Attention Is All You Need"."""
 
 import sys
+from collections.abc import Iterable
+from dataclasses import fields
+from difflib import get_close_matches
+from pathlib import Path
 from typing import Any, Self
 
 from transformers import PreTrainedConfig
 
-from .remote_code import AUTO_MAP, SavesItsCode
+from .hf_integration import AUTO_MAP, PushesPrivately, copy_code
 
 PRESETS: dict[str, dict[str, Any]] = {
     "tiny": {"encoder_layers": 4, "decoder_layers": 4, "d_model": 128, "d_ff": 256, "num_heads": 4},
@@ -14,7 +18,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "big": {"d_model": 1024, "d_ff": 4096, "num_heads": 16, "dropout": 0.3},
 }
 CHOICES = {
-    "positions": ("sinusoidal", "learned"),
+    "positions": ("sinusoidal", "learned", "none"),
     "sinusoid_layout": ("interleaved", "marian", "tensor2tensor"),
     "activation": ("relu", "gelu", "swish"),
 }
@@ -22,10 +26,12 @@ SIZES = ("vocab_size", "d_model", "d_ff", "num_heads", "encoder_layers", "decode
 OPTIONAL_SIZES = ("d_k", "d_v", "decoder_d_ff", "source_vocab_size")
 RATES = ("dropout", "attention_dropout", "label_smoothing")
 SWITCHES = ("pre_norm", "attention_bias", "output_bias", "scale_embedding", "embedding_norm", "tie_word_embeddings")
+OTHER_ARGUMENTS = ("attn_implementation", "output_attentions", "torch_dtype", "name_or_path", "num_labels")
+MISSPELT = 0.85  # how alike; transformers lets a config carry fields of any other name
 TOKEN_IDS = ("eos_token_id", "pad_token_id", "decoder_start_token_id")
 
 
-class VanillaConfig(SavesItsCode, PreTrainedConfig):
+class VanillaConfig(PushesPrivately, PreTrainedConfig):
     """Sizes and variants of the Transformer. `docs/model.md` describes each field."""
 
     model_type = "vanilla"
@@ -78,6 +84,8 @@ class VanillaConfig(SavesItsCode, PreTrainedConfig):
     format_version: int = 1
 
     def __post_init__(self, **kwargs: Any) -> None:
+        if self.transformers_version is None:  # a saved config has one, and opens whatever else it holds
+            self.refuse_misspelt([name for name in kwargs if not name.startswith("_")], MISSPELT)
         super().__post_init__(**kwargs)
         self.refuse_impossible_values()
         self.d_k = self.d_k or self.d_model // self.num_heads
@@ -88,6 +96,7 @@ class VanillaConfig(SavesItsCode, PreTrainedConfig):
         """The config of `tiny`, `small`, `base` or `big`, with any field overridden."""
         if name not in PRESETS:
             raise ValueError(f"preset must be one of {', '.join(PRESETS)}, not {name!r}")
+        cls.refuse_misspelt(overrides, cutoff=0)
         return cls(**{**PRESETS[name], **overrides})
 
     @property
@@ -95,9 +104,24 @@ class VanillaConfig(SavesItsCode, PreTrainedConfig):
         """The most tokens that a sequence may have. Sinusoids set no limit."""
         return self.max_learned_positions - self.first_position if self.positions == "learned" else sys.maxsize
 
-    def save_pretrained(self, *args: Any, **kwargs: Any) -> None:
+    def save_pretrained(self, save_directory: Any, push_to_hub: bool = False, **kwargs: Any) -> None:
+        """Unlike `register_for_auto_class`, this never copies the file that defines a user's subclass."""
         self.auto_map: dict[str, str] = {**AUTO_MAP, **getattr(self, "auto_map", {})}
-        super().save_pretrained(*args, **kwargs)
+        copy_code(Path(save_directory))
+        super().save_pretrained(save_directory)
+        if push_to_hub:
+            self.push_to_hub(kwargs.pop("repo_id", Path(save_directory).name), **kwargs)
+
+    @classmethod
+    def refuse_misspelt(cls, names: Iterable[str], cutoff: float) -> None:
+        """Refuses each name that is not a field, and is at least `cutoff` alike to one."""
+        known = [*(field.name for field in fields(cls)), *cls.attribute_map, *OTHER_ARGUMENTS]
+        for name in names:
+            if name not in known and (nearest := get_close_matches(name, known, 1, cutoff)):
+                raise ValueError(
+                    f"{cls.__name__} has no field {name!r}; the nearest is {nearest[0]!r}. "
+                    "To add a field of your own, declare it in a subclass or set it as an attribute."
+                )
 
     def refuse_impossible_values(self) -> None:
         def require(field: str, holds: bool, expected: str) -> None:

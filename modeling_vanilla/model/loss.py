@@ -2,18 +2,13 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from .projection import is_plain
-
 IGNORED = -100  # the label of padding, as everywhere in transformers
 CPU_CHUNK, GPU_CHUNK = 2**26, 2**28  # logits held at once
-
-Penalty = Callable[[Tensor], tuple[Tensor, Tensor]]  # logits -> a further loss for each token, and its gradient
 
 
 def smoothed_loss(logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
@@ -25,79 +20,16 @@ def smoothed_loss(logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
 
 
 def chunked_loss(
-    hidden: Tensor, lm_head: nn.Linear, labels: Tensor, smoothing: float, penalty: Penalty | None = None
+    hidden: Tensor, lm_head: nn.Linear, labels: Tensor, smoothing: float, loss: Callable[..., Tensor] = smoothed_loss
 ) -> Tensor:
-    """`smoothed_loss(lm_head(hidden), labels, smoothing)`, without ever holding all the logits."""
-    hidden, labels, device = hidden.flatten(0, -2), labels.flatten(), hidden.device.type
-    chunks = math.ceil(len(labels) * lm_head.weight.shape[0] / (CPU_CHUNK if device == "cpu" else GPU_CHUNK))
-    size = 2 * math.ceil(len(labels) / chunks / 2)  # even, so that a penalty can compare tokens in pairs
-    dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else hidden.dtype
-    # float16 gradients need the loss scale, which is only known in the backward pass.
-    if torch.is_grad_enabled() and is_plain(lm_head) and dtype != torch.float16:
-        return OutputLayerLoss.apply(hidden.to(dtype), lm_head.weight, lm_head.bias, labels, smoothing, penalty, size)
-
-    def loss_of(x: Tensor, y: Tensor) -> Tensor:
-        logits = lm_head(x)
-        loss = smoothed_loss(logits, y, smoothing)
-        return loss if penalty is None else loss + (penalty(logits.to(loss.dtype))[0] * (y != IGNORED)).sum()
-
-    parts = zip(hidden.split(size), labels.split(size), strict=True)
-    return torch.stack([checkpoint(loss_of, x, y, use_reentrant=False) for x, y in parts]).sum()
+    """`loss(lm_head(hidden), labels, smoothing)`, without ever holding all the logits."""
+    size = chunk_size(labels, lm_head)
+    parts = zip(hidden.flatten(0, -2).split(size), labels.flatten().split(size), strict=True)
+    losses = [checkpoint(lambda x, y: loss(lm_head(x), y, smoothing), *part, use_reentrant=False) for part in parts]
+    return torch.stack(losses).sum()
 
 
-def losses_and_gradient(logits: Tensor, labels: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:
-    """Each token's loss, and the gradient with respect to its logits: the softmax minus the target."""
-    vocab_size, exact = logits.shape[-1], torch.promote_types(logits.dtype, torch.float32)
-    spread = smoothing / vocab_size
-    if torch.compiler.is_compiling():  # all of this fuses into one kernel, which indexing would prevent
-        log_p = logits.log_softmax(-1, dtype=exact)
-        target = (torch.arange(vocab_size, device=logits.device) == labels[:, None]) * (1 - smoothing) + spread
-        return -(target * log_p).sum(-1), (log_p.exp() - target).to(logits.dtype)
-    # Uncompiled, every operation on the logits is a pass over memory, so the same sums are arranged to need few.
-    right = torch.arange(len(labels), device=labels.device), labels.clamp(min=0)
-    p = logits.softmax(-1)
-    p_right = p[right].to(exact)
-    losses = smoothing * logits[right].to(exact) - spread * logits.sum(-1).to(exact) - p_right.clamp(min=1e-37).log()
-    return losses, p.sub_(spread).index_put_(right, (p_right - spread - (1 - smoothing)).to(p.dtype))
-
-
-class OutputLayerLoss(torch.autograd.Function):
-    """The output layer and the loss together. Each chunk of logits yields its gradients at once, and is dropped."""
-
-    @staticmethod
-    def forward(
-        ctx: Any,
-        hidden: Tensor,
-        weight: Tensor,
-        bias: Tensor | None,
-        labels: Tensor,
-        smoothing: float,
-        penalty: Penalty | None,
-        size: int,
-    ) -> Tensor:
-        matrix = weight.to(hidden.dtype)
-        weight_gradient = torch.zeros_like(weight) if weight.requires_grad else None
-        bias_gradient = torch.zeros_like(bias) if bias is not None and bias.requires_grad else None
-        losses, hidden_gradients = [], []
-        for x, y in zip(hidden.split(size), labels.split(size), strict=True):
-            logits = nn.functional.linear(x, matrix, bias)
-            loss, gradient = losses_and_gradient(logits, y, smoothing)
-            if penalty is not None:
-                more_loss, more_gradient = penalty(logits)
-                loss, gradient = loss + more_loss, gradient.add_(more_gradient)
-            del logits
-            # Padding is masked on the narrow side of each product, which saves a pass over the logits.
-            is_token = (y != IGNORED).to(x.dtype)
-            losses.append((loss * is_token).sum())
-            hidden_gradients.append(gradient @ matrix * is_token[:, None])
-            if weight_gradient is not None:
-                weight_gradient += gradient.T @ (x * is_token[:, None])
-            if bias_gradient is not None:
-                bias_gradient += is_token @ gradient
-        ctx.save_for_backward(torch.cat(hidden_gradients), weight_gradient, bias_gradient)
-        return torch.stack(losses).sum()
-
-    @staticmethod
-    def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
-        gradients = [None if gradient is None else gradient * scale for gradient in ctx.saved_tensors]
-        return *gradients, None, None, None, None
+def chunk_size(labels: Tensor, lm_head: nn.Linear) -> int:
+    """In tokens. It is even, so that a loss can compare tokens in pairs."""
+    chunks = math.ceil(labels.numel() * lm_head.weight.shape[0] / (CPU_CHUNK if labels.is_cpu else GPU_CHUNK))
+    return 2 * math.ceil(labels.numel() / chunks / 2)

@@ -1,9 +1,21 @@
 """Which keys each query may see. True means visible, until `to_additive` makes it the paper's 0 or minus infinity."""
 
 from functools import reduce
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
+
+
+class Scope(NamedTuple):
+    """What one attention may see, and where each token stands in its own sentence.
+
+    A row may hold several sentences, or several beams, so an index along a length axis is not a position.
+    """
+
+    mask: Tensor | None  # added to the scores (batch, heads, queries, keys)
+    query_positions: Tensor  # (batch or 1, queries)
+    key_positions: Tensor  # (batch or 1, keys)
 
 
 def causal_mask(query_positions: Tensor, key_count: int) -> Tensor:
@@ -27,6 +39,13 @@ def segment_positions(segments: Tensor) -> Tensor:
     """Positions that restart at each sentence of a packed row: 1 1 1 2 2 gives 0 1 2 0 1."""
     same_sentence = segments[:, :, None] == segments[:, None, :]
     return same_sentence.tril(-1).sum(-1)
+
+
+def positions_in(length: int, segments: Tensor | None, device: torch.device) -> Tensor:
+    """(batch or 1, length). The padding of a packed row stands at 0."""
+    if segments is None:
+        return torch.arange(length, device=device)[None]
+    return segment_positions(segments) * (segments != 0)
 
 
 def to_additive(visible: Tensor, dtype: torch.dtype) -> Tensor:

@@ -1,7 +1,7 @@
 """The Transformer of "Attention Is All You Need" (Vaswani et al., 2017). Section numbers are the paper's.
 
 The defaults follow its text: LayerNorm after each residual sum, ReLU, interleaved sinusoids, no bias in attention, and
-one matrix for both embeddings and the output. The masks are in masks.py, the loss in loss.py, the search in search.py.
+one matrix for both embeddings and the output. See also masks.py, loss.py and beam_search.py.
 """
 
 import math
@@ -22,13 +22,12 @@ from transformers.utils import can_return_tuple
 
 from .cache import CACHE_FIELD, KeysValues, KeyValueCache, adapt_cache, empty_cache
 from .configuration_transformer import VanillaConfig
-from .dropout import Dropout
 from .generation import VanillaGenerationMixin
-from .loss import IGNORED, chunked_loss, smoothed_loss
-from .masks import combined_mask, segment_positions
-from .pretrained_model import OutputOptions, VanillaPreTrainedModel, VocabularyMixin, require_learned
-from .projection import project
-from .settings import paper_generation_config
+from .generation_options import paper_generation_config
+from .hf_integration import OutputOptions, TransformersModel, VocabularyMixin, require_learned
+from .layer_ops import Dropout, project
+from .loss import IGNORED, smoothed_loss
+from .masks import Scope, combined_mask, positions_in
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": nn.functional.relu,
@@ -52,6 +51,7 @@ class MultiHeadAttention(nn.Module):
     """Section 3.2.2. Each `*_proj` holds the matrices W_i of all the heads, side by side."""
 
     is_causal = False  # the backend adds no mask of its own
+    project = staticmethod(project)
 
     def __init__(self, config: VanillaConfig, layer_index: int) -> None:
         super().__init__()
@@ -63,7 +63,7 @@ class MultiHeadAttention(nn.Module):
 
     def heads(self, x: Tensor, *projections: nn.Linear) -> list[Tensor]:
         """(batch, length, d_model) -> one (batch, heads, length, d_k or d_v) for each projection."""
-        return [y.view(*y.shape[:2], self.num_heads, -1).transpose(1, 2) for y in project(x, *projections)]
+        return [y.view(*y.shape[:2], self.num_heads, -1).transpose(1, 2) for y in self.project(x, *projections)]
 
     def keys_and_values(self, memory: Tensor) -> KeysValues:
         k, v = self.heads(memory, self.k_proj, self.v_proj)
@@ -72,7 +72,7 @@ class MultiHeadAttention(nn.Module):
     def forward(
         self,
         x: Tensor,
-        mask: Tensor | None,
+        scope: Scope,
         memory: Tensor | None = None,
         cache: KeyValueCache | None = None,
         maps: list[Tensor] | None = None,
@@ -88,13 +88,17 @@ class MultiHeadAttention(nn.Module):
                 k, v = cache.remember(self.layer_index, lambda: self.keys_and_values(memory))
             else:
                 k, v = self.keys_and_values(memory)
+        return self.out_proj(self.attend(q, k, v, scope, maps).flatten(2))  # Concat(head_1, ..., head_h) W^O
 
+    def attend(self, q: Tensor, k: Tensor, v: Tensor, scope: Scope, maps: list[Tensor] | None) -> Tensor:
+        """Equation 1, for every head. A variant of attention overrides this."""
         backend = self.config._attn_implementation if maps is None else "eager"  # fused kernels keep no weights
-        attend = ALL_ATTENTION_FUNCTIONS.get_interface(backend, scaled_dot_product_attention)
-        heads, weights = attend(self, q, k, v, mask, dropout=self.config.attention_dropout if self.training else 0.0)
+        attention = ALL_ATTENTION_FUNCTIONS.get_interface(backend, scaled_dot_product_attention)
+        dropout = self.config.attention_dropout if self.training else 0.0
+        heads, weights = attention(self, q, k, v, scope.mask, dropout=dropout)
         if maps is not None:
             maps.append(weights)
-        return self.out_proj(heads.flatten(2))  # Concat(head_1, ..., head_h) W^O
+        return heads
 
 
 class Layer(GradientCheckpointingLayer):
@@ -125,8 +129,8 @@ class Layer(GradientCheckpointingLayer):
 class EncoderLayer(Layer):
     """The left half of Figure 1."""
 
-    def forward(self, x: Tensor, mask: Tensor | None, maps: list[Tensor] | None = None) -> Tensor:
-        x = self.add_and_norm(x, lambda x: self.self_attn(x, mask, maps=maps), self.self_attn_layer_norm)
+    def forward(self, x: Tensor, scope: Scope, maps: list[Tensor] | None = None) -> Tensor:
+        x = self.add_and_norm(x, lambda x: self.self_attn(x, scope, maps=maps), self.self_attn_layer_norm)
         return self.add_and_norm(x, self.feed_forward, self.final_layer_norm)
 
 
@@ -141,15 +145,15 @@ class DecoderLayer(Layer):
     def forward(
         self,
         x: Tensor,
-        mask: Tensor | None,
+        scope: Scope,
         memory: Tensor,
-        memory_mask: Tensor | None,
+        memory_scope: Scope,
         cache: KeyValueCache | None = None,
         maps: list[Tensor] | None = None,
     ) -> Tensor:
-        x = self.add_and_norm(x, lambda x: self.self_attn(x, mask, None, cache, maps), self.self_attn_layer_norm)
+        x = self.add_and_norm(x, lambda x: self.self_attn(x, scope, None, cache, maps), self.self_attn_layer_norm)
         x = self.add_and_norm(
-            x, lambda x: self.encoder_attn(x, memory_mask, memory, cache, maps), self.encoder_attn_layer_norm
+            x, lambda x: self.encoder_attn(x, memory_scope, memory, cache, maps), self.encoder_attn_layer_norm
         )
         return self.add_and_norm(x, self.feed_forward, self.final_layer_norm)
 
@@ -162,6 +166,10 @@ def sinusoids(positions: Tensor, d_model: int, layout: str = "interleaved") -> T
     if layout == "interleaved":
         return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(-2)
     return torch.cat([angles.sin(), angles.cos()], dim=-1)  # the authors' code, Marian and fairseq
+
+
+class VanillaPreTrainedModel(TransformersModel):
+    config: VanillaConfig
 
 
 class Stack(VanillaPreTrainedModel):
@@ -188,17 +196,22 @@ class Stack(VanillaPreTrainedModel):
         x = self.embed_tokens(ids) if embeddings is None else embeddings
         return x * math.sqrt(self.config.d_model) if self.config.scale_embedding else x
 
-    def add_positions(self, x: Tensor, positions: Tensor, segments: Tensor | None) -> Tensor:
-        """Sections 3.5 and 5.4: Dropout(embedding + positional encoding)."""
-        config = self.config
+    def encode_positions(self, positions: Tensor) -> Tensor:
+        """Section 3.5: (batch or 1, length) -> (batch or 1, length, d_model)."""
+        config, first = self.config, self.config.first_position
         if config.positions == "learned":
-            positions = positions if segments is None else segment_positions(segments) * (segments != 0)
-            encodings = self.embed_positions(require_learned(positions + config.first_position, config))
-        else:
-            encodings = sinusoids(positions + config.first_position, config.d_model, config.sinusoid_layout).to(x.dtype)
-            if segments is not None:
-                encodings = nn.functional.embedding(segment_positions(segments), encodings)
-        return self.dropout(self.layernorm_embedding(x + encodings))
+            return self.embed_positions(require_learned(positions + first, config))
+        if config.positions == "none":  # for a variant whose attention reads the positions itself
+            return positions.new_zeros(*positions.shape, config.d_model)
+        if len(positions) == 1:
+            return sinusoids(positions + first, config.d_model, config.sinusoid_layout)
+        # The rows of a packed batch repeat the same few positions.
+        table = self.encode_positions(positions_in(positions.shape[1], None, positions.device))
+        return table[0][positions]
+
+    def add_positions(self, x: Tensor, positions: Tensor) -> Tensor:
+        """Section 5.4: Dropout(embedding + positional encoding)."""
+        return self.dropout(self.layernorm_embedding(x + self.encode_positions(positions).to(x.dtype)))
 
     def run_layers(self, x: Tensor, *inputs: Any, options: dict[str, Any]) -> tuple[Tensor, Any, Any]:
         """The output and, where asked for, the hidden states and the attention weights."""
@@ -227,9 +240,9 @@ class VanillaEncoder(Stack):
         **options: Any,
     ) -> BaseModelOutput:
         x = self.embed(input_ids, inputs_embeds)
-        x = self.add_positions(x, torch.arange(x.shape[1], device=x.device), segment_ids)
-        mask = combined_mask(x, x.shape[1], attention_mask, segment_ids, segment_ids)
-        x, states, maps = self.run_layers(x, mask, options=options)
+        positions = positions_in(x.shape[1], segment_ids, x.device)
+        scope = Scope(combined_mask(x, x.shape[1], attention_mask, segment_ids, segment_ids), positions, positions)
+        x, states, maps = self.run_layers(self.add_positions(x, positions), scope, options=options)
         return BaseModelOutput(last_hidden_state=x, hidden_states=states, attentions=maps)
 
 
@@ -253,12 +266,20 @@ class VanillaDecoder(Stack):
         **options: Any,
     ) -> BaseModelOutputWithPastAndCrossAttentions:
         x, memory, keys_and_values = self.embed(input_ids, inputs_embeds), encoder_hidden_states, adapt_cache(cache)
-        past, key_count = (0, x.shape[1]) if keys_and_values is None else keys_and_values.extent(x.shape[1])
-        slots = torch.arange(x.shape[1], device=x.device) + past
-        x = self.add_positions(x, slots if position_ids is None else position_ids, segment_ids)
-        mask = combined_mask(x, key_count, attention_mask, segment_ids, segment_ids, causal_from=slots)
+        slots = torch.arange(x.shape[1], device=x.device)
+        positions = key_positions = positions_in(x.shape[1], segment_ids, x.device)
+        if keys_and_values is not None and segment_ids is None:
+            past, key_positions = keys_and_values.extent(x)
+            slots = slots + past
+            positions = slots[None]
+        if position_ids is not None:  # in a search, the queries of a row are beams that stand at one position
+            positions = position_ids.expand(1, x.shape[1])
+        mask = combined_mask(x, key_positions.shape[1], attention_mask, segment_ids, segment_ids, slots)
         memory_mask = combined_mask(x, memory.shape[1], encoder_attention_mask, segment_ids, encoder_segment_ids)
-        x, states, maps = self.run_layers(x, mask, memory, memory_mask, keys_and_values, options=options)
+        scope = Scope(mask, positions, key_positions)
+        memory_scope = Scope(memory_mask, positions, positions_in(memory.shape[1], encoder_segment_ids, x.device))
+        x = self.add_positions(x, positions)
+        x, states, maps = self.run_layers(x, scope, memory, memory_scope, keys_and_values, options=options)
         return BaseModelOutputWithPastAndCrossAttentions(
             last_hidden_state=x,
             hidden_states=states,
@@ -353,7 +374,7 @@ class VanillaForConditionalGeneration(VanillaGenerationMixin, VanillaPreTrainedM
         return shifted.masked_fill(shifted == IGNORED, self.config.pad_token_id)
 
     def packed_loss(self, hidden: Tensor, labels: Tensor) -> Tensor:
-        return chunked_loss(hidden, self.lm_head, labels, self.config.label_smoothing)
+        return self.engine.packed_loss(hidden, self.lm_head, labels, self.config.label_smoothing)
 
     @can_return_tuple
     def forward(

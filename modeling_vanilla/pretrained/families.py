@@ -10,8 +10,8 @@ from transformers import GenerationConfig, PreTrainedConfig, PreTrainedModel, Pr
 from ..errors import UserError
 from ..languages import language_of
 from ..model.configuration_transformer import VanillaConfig
+from ..model.generation_options import fields_of, paper_generation_config
 from ..model.modeling_transformer import sinusoids
-from ..model.settings import fields_of, paper_generation_config
 
 FAMILIES = {"marian": "Marian", "fsmt": "FSMT", "bart": "BART"}
 ACTIVATIONS = {"relu": "relu", "gelu": "gelu", "swish": "swish", "silu": "swish"}

@@ -12,8 +12,8 @@ import torch
 
 from ..console import notice
 from ..errors import UserError
-from ..model.search import Policy
-from ..model.settings import chosen_in, unless_replaced
+from ..model.beam_search import Policy
+from ..model.generation_options import chosen_in, unless_replaced
 from ..pretrained.bundled import BUNDLED_MODEL
 from ..pretrained.loading import load
 from .assembly import Translation, assemble

@@ -117,3 +117,22 @@ def test_only_sinusoids_need_an_even_width():
 def test_an_unknown_preset_is_refused_with_the_choices():
     with pytest.raises(ValueError, match="tiny, small, base, big"):
         VanillaConfig.from_preset("huge")
+
+
+@pytest.mark.parametrize(
+    ("wrong", "nearest"), [("num_head", "num_heads"), ("dmodel", "d_model"), ("drop_out", "dropout")]
+)
+def test_a_misspelt_field_is_refused_with_the_nearest(wrong, nearest):
+    for make in (VanillaConfig, lambda **fields: VanillaConfig.from_preset("tiny", **fields)):
+        with pytest.raises(ValueError, match=f"no field '{wrong}'; the nearest is '{nearest}'"):
+            make(**{wrong: 2})
+
+
+def test_a_preset_takes_only_fields_and_a_saved_config_keeps_whatever_it_has(tmp_path):
+    with pytest.raises(ValueError, match="'heads'; the nearest is 'num_heads'"):
+        VanillaConfig.from_preset("tiny", heads=2)
+    config = VanillaConfig(rotary_base=500)
+    config.num_head = 2
+    config.save_pretrained(tmp_path)
+    loaded = VanillaConfig.from_pretrained(tmp_path)
+    assert (loaded.rotary_base, loaded.num_head) == (500, 2)

@@ -118,7 +118,7 @@ def test_an_offset_rotates_the_sinusoids_by_the_same_angles_at_every_position(po
 def test_far_positions_are_right_to_rounding_in_half_precision(dtype):
     encoder = toy_model().to(dtype).model.encoder
     encoder(torch.tensor([SOURCES[0]]))  # a short input comes first, in case the table is kept
-    encodings = encoder.add_positions(torch.zeros(1, 4096, 16, dtype=dtype), torch.arange(4096), None)
+    encodings = encoder.add_positions(torch.zeros(1, 4096, 16, dtype=dtype), torch.arange(4096)[None])
     assert encodings.dtype == dtype
     np.testing.assert_allclose(encodings[0].double(), positional_encoding(4096, 16), atol=torch.finfo(dtype).eps / 2)
 

@@ -10,7 +10,7 @@ from peft import LoraConfig, PrefixTuningConfig, PromptTuningConfig, get_peft_mo
 from transformers import GenerationConfig, GenerationMixin
 
 from modeling_vanilla import VanillaForConditionalGeneration
-from modeling_vanilla.model.search import Search
+from modeling_vanilla.model.beam_search import Search
 from tests.model.test_search import lively_model, scripted_model, trimmed
 from tests.toy_translator import toy_pairs, toy_translator
 from tests.toys import EOS, PAD, START, padded, random_sentences, toy_model

@@ -5,7 +5,8 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from modeling_vanilla.model import graphs, inference
+from modeling_vanilla import VanillaForConditionalGeneration
+from modeling_vanilla.acceleration.cuda import graphs
 from tests.model.test_search import lively_model
 from tests.toys import EOS, PAD, START, padded, random_sentences
 
@@ -40,10 +41,10 @@ def tapes(monkeypatch):
 
         def record(self, function):
             (arena,) = (
-                p.graphs.arena
-                for _, kept in inference.KEPT.values()
-                for p in kept.values()
-                if p.graphs and p.graphs.recorder is self
+                decoder.graphs.arena
+                for kept in VanillaForConditionalGeneration.engine.kept.values()
+                for decoder in kept.by_dtype.values()
+                if hasattr(decoder, "graphs") and decoder.graphs.recorder is self
             )
             before = arena.clone()
             with Tape() as tape:
@@ -56,6 +57,10 @@ def tapes(monkeypatch):
     monkeypatch.setattr(graphs.Recorder, "__init__", Recorder.__init__)
     monkeypatch.setattr(graphs.Recorder, "record", Recorder.record)
     return made
+
+
+def graphs_of(model):
+    return model.engine.kept[model].by_dtype[model.dtype].graphs
 
 
 def require_the_plain_loops_tokens(model, lengths, seed=0, **options):
@@ -100,7 +105,7 @@ def test_old_graphs_make_way_and_new_weights_drop_them_all(tapes, monkeypatch):
     model = lively_model(1, decoder_layers=1)
     for lengths in ([3, 5, 4], [20], [3, 5, 4]):
         require_the_plain_loops_tokens(model, lengths, max_new_tokens=4)
-    assert len(inference.KEPT[model][1][torch.float64].graphs.replays) == 2
+    assert len(graphs_of(model).replays) == 2
     model.load_state_dict(lively_model(2, decoder_layers=1).state_dict(), assign=True)
     require_the_plain_loops_tokens(model, [3, 5, 4], max_new_tokens=4)
 
@@ -119,7 +124,10 @@ def test_a_failed_recording_falls_back_to_the_plain_loop(tapes, monkeypatch):
 
 def test_a_second_thread_does_not_touch_graphs_that_are_in_use(tapes):
     model = lively_model(1)
-    with inference.for_decoding(model, None, shared=False) as (_, in_use):
+    model.generate(padded(random_sentences([2])), max_new_tokens=1)
+    in_use = graphs_of(model)
+    in_use.replays.clear()
+    with in_use.lock:
         require_the_plain_loops_tokens(model, [3, 8], max_extra_tokens=3)
     assert not in_use.replays
 
@@ -131,4 +139,4 @@ def test_cuda_graphs_give_the_plain_loops_tokens(options):
     model = lively_model(1).cuda()
     for seed, lengths in enumerate([[3, 8, 5, 2, 6], [7, 2, 4, 4, 9, 3], [3, 8, 5, 2, 6]]):
         require_the_plain_loops_tokens(model, lengths, seed, **options)
-    assert any(inference.KEPT[model][1][torch.float64].graphs.replays.values())
+    assert any(graphs_of(model).replays.values())

@@ -80,7 +80,7 @@ def test_every_mask_that_the_model_builds_leaves_each_query_a_key(batch):
     model, masks = toy_model(), []
     for module in model.modules():
         if isinstance(module, MultiHeadAttention):
-            module.register_forward_pre_hook(lambda _, inputs: masks.append(inputs[1]))
+            module.register_forward_pre_hook(lambda _, inputs: masks.append(inputs[1].mask))
     model(**batch())
     assert len(masks) == 6
     assert all((mask == 0).any(-1).all() for mask in masks)

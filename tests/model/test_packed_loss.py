@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from modeling_vanilla.data.packing import PackedBatches
 from modeling_vanilla.model import loss
-from modeling_vanilla.model.dropout import Dropout
+from modeling_vanilla.model.layer_ops import Dropout
 from tests.toys import PAD, START, padded_batch, random_sentences, toy_model
 
 VARIANTS = [

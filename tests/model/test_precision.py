@@ -5,7 +5,6 @@ import gc
 import pickle
 import weakref
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import pytest
 import torch
@@ -15,8 +14,7 @@ from peft import LoraConfig, get_peft_model
 from torch import nn
 from transformers import GenerationMixin
 
-from modeling_vanilla.model import inference, packed
-from modeling_vanilla.model.attention_kernels import attention_config, batched_attention
+from modeling_vanilla.acceleration.cpu import products as packed
 from tests.model.test_search import lively_model, trimmed
 from tests.toy_translator import toy_pairs, toy_translator
 from tests.toys import PAD, padded, random_sentences
@@ -86,15 +84,6 @@ def test_in_int8_a_sentence_does_not_depend_on_its_batch():
     assert trimmed(model.generate(padded(sources), precision="int8", max_extra_tokens=1)) == alone
 
 
-@given(queries=st.integers(1, 9), keys=st.integers(1, 40), masked=st.booleans())
-def test_batched_attention_equals_torchs(queries, keys, masked):
-    q, k, v = torch.randn(20, 4, queries, 8), torch.randn(20, 4, keys, 8), torch.randn(20, 4, keys, 6)
-    mask = torch.randn(20, 1, queries, keys) if masked else None
-    module = SimpleNamespace(config=attention_config(torch.int8))
-    expected = nn.functional.scaled_dot_product_attention(q, k, v, mask).transpose(1, 2)
-    torch.testing.assert_close(batched_attention(module, q, k, v, mask)[0], expected)
-
-
 def optimiser_step(model):
     model(SOURCE, labels=SOURCE).loss.backward()
     torch.optim.Adam(model.parameters(), lr=0.1, fused=True).step()
@@ -137,15 +126,15 @@ def test_the_next_call_uses_the_new_weights(change, precision):
 def test_weights_are_packed_once_and_freed_for_training_or_with_the_model():
     model = wide_model()
     first_logits(model)
-    kept = weakref.ref(inference.KEPT[model][1][torch.float32])
+    kept = weakref.ref(model.engine.kept[model].by_dtype[torch.float32])
     first_logits(model)
-    assert inference.KEPT[model][1][torch.float32] is kept()
+    assert model.engine.kept[model].by_dtype[torch.float32] is kept()
     model.train()
     gc.collect()
     assert kept() is None
 
     first_logits(model.eval())
-    kept = weakref.ref(inference.KEPT[model][1][torch.float32])
+    kept = weakref.ref(model.engine.kept[model].by_dtype[torch.float32])
     del model
     gc.collect()
     assert kept() is None
@@ -177,14 +166,4 @@ def test_a_hook_is_never_passed_by(name):
     first_logits(model, "auto")
     assert calls == [model.get_submodule(name)]
     with pytest.warns(UserWarning, match="no hooks"):
-        first_logits(model, "int8")
-
-
-def test_a_processor_without_the_kernels_gets_plain_layers(monkeypatch):
-    model = wide_model()
-    expected = first_logits(copy.deepcopy(model))
-    monkeypatch.setattr(packed.platform, "machine", lambda: "arm64")
-    torch.testing.assert_close(first_logits(model, "auto"), expected, atol=1e-4, rtol=1e-4)
-    assert inference.KEPT[model][1][torch.float32].kind is packed.Product
-    with pytest.warns(UserWarning, match="x86"):
         first_logits(model, "int8")

@@ -1,5 +1,6 @@
 """A saved model needs only torch and transformers."""
 
+import ast
 import json
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import torch
 from transformers import Trainer, TrainingArguments
 
 from modeling_vanilla import VanillaForConditionalGeneration
+from modeling_vanilla.model.hf_integration import code_files
 from modeling_vanilla.training.hub import upload
 from tests.toy_translator import save_toy_translator, toy_pairs, toy_translator
 from tests.toys import toy_config, toy_model
@@ -89,3 +91,39 @@ def test_saving_replaces_an_earlier_copy_of_the_code_but_not_a_users_file(tmp_pa
     with pytest.raises(FileExistsError, match=r"loss\.py"):
         toy_model().save_pretrained(tmp_path)
     assert (tmp_path / "loss.py").read_text() == "# changed"
+
+
+def test_saving_over_the_first_releases_folder_leaves_none_of_its_code(tmp_path):
+    first_release = """attention_kernels cache call configuration_transformer dropout generation graphs inference loop
+        loss masks memory modeling_transformer outputs packed precision pretrained_model projection ranking remote_code
+        rows search settings steering stepping"""
+    for name in (*first_release.split(), "my_script"):
+        (tmp_path / f"{name}.py").write_text("# old")
+    toy_model().save_pretrained(tmp_path)
+    assert [path.name for path in tmp_path.glob("*.py") if path.read_text("utf-8") == "# old"] == ["my_script.py"]
+
+    (tmp_path / "search.py").write_text("# mine")
+    toy_model().save_pretrained(tmp_path)
+    assert (tmp_path / "search.py").exists()
+
+
+def test_what_travels_is_short_and_calls_nothing_private():
+    sources = [path.read_text(encoding="utf-8") for path in code_files()]
+    assert len(sources) <= 12
+    assert sum(source.count("\n") for source in sources) <= 1800
+    nodes = [node for source in sources for node in ast.walk(ast.parse(source))]
+    names = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+    names |= {node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.alias)}
+    private = {name for name in names if name.startswith("_") and not name.endswith("__")}
+    assert private == {"_attn_implementation", "_init_weights", "_tied_weights_keys"}  # transformers documents these
+    assert "ops" not in names
+
+
+@pytest.mark.parametrize("make", [toy_config, toy_model])
+@pytest.mark.parametrize("options", [{}, {"private": False}])
+def test_a_push_is_private_unless_asked_otherwise_and_brings_the_code(hub, tmp_path, make, options):
+    make().push_to_hub("your-name/pushed", **options)
+    make().save_pretrained(str(tmp_path), push_to_hub=True, repo_id="your-name/saved", **options)
+    for name in ("your-name/pushed", "your-name/saved"):
+        assert hub.repos[name].private == (not options)
+        assert {path.name for path in code_files()} <= set(hub.repos[name].files())

@@ -9,7 +9,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from modeling_vanilla.model.ranking import best_continuations
+from modeling_vanilla.acceleration.ranking import best_continuations
 from tests.toys import EOS, PAD, START, padded, random_sentences, toy_model
 
 

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from modeling_vanilla.model.dropout import Dropout
+from modeling_vanilla.model.layer_ops import Dropout
 from modeling_vanilla.training.trainer import compiled_step
 from tests.toys import toy_model
 from tests.training.helpers import Gradients, small_trainer

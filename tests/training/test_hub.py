@@ -13,7 +13,7 @@ from peft import LoraConfig, PeftModel, PromptTuningConfig, get_peft_model
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from modeling_vanilla import UserError
-from modeling_vanilla.model.remote_code import code_files
+from modeling_vanilla.model.hf_integration import code_files
 from modeling_vanilla.training.card import CardFacts, write_card
 from modeling_vanilla.training.hub import check_login, upload
 from tests.hub_server import READ_TOKEN, TOKEN

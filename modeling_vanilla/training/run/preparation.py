@@ -18,8 +18,8 @@ from ...data.tokenizer import train_tokenizer
 from ...errors import UserError
 from ...evaluation.scoring import bleu_metric
 from ...model.configuration_transformer import VanillaConfig
+from ...model.generation_options import paper_generation_config
 from ...model.modeling_transformer import VanillaForConditionalGeneration
-from ...model.settings import paper_generation_config
 from ...pretrained.loading import load
 from .plan import Machine, Plan, choose_plan, choose_size
 from .recipe import Recipe

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ...model.loss import chunked_loss
+from ...acceleration.output_loss import output_loss
 from ...model.modeling_transformer import VanillaForConditionalGeneration
 from .compiled_step import replaced
 
@@ -40,7 +40,7 @@ def r_drop_loss(wrapped: torch.nn.Module, alpha: float) -> Iterator[None]:
         if not model.training:
             return plain_loss(hidden, labels)
         hidden, labels = torch.stack(hidden.chunk(2), 2), torch.stack(labels.chunk(2), 2)
-        return chunked_loss(hidden, model.lm_head, labels, model.config.label_smoothing, penalty) / 2
+        return output_loss(hidden, model.lm_head, labels, model.config.label_smoothing, penalty) / 2
 
     with replaced(model, "packed_loss", packed_loss):
         yield

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from ...model.projection import has_hooks
+from ...model.layer_ops import has_hooks
 from .compiled_step import CompiledForward, replaced
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX = -1, -3, -4  # glibc's malloc.h

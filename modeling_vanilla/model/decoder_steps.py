@@ -1,14 +1,12 @@
 """Two ways to ask the model for the next token's logits. Both run its own layers, and the search takes either."""
 
-from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from .cache import CACHE_FIELD, BeamCache
+from .cache import CACHE_FIELD, BeamCache, Survivors
 from .masks import combined_mask
-from .rows import Rows
 
 
 def of_beams(tensor: Tensor, beams: Tensor) -> Tensor:
@@ -19,34 +17,21 @@ def of_beams(tensor: Tensor, beams: Tensor) -> Tensor:
 class SharedCacheStepper:
     """The fast way: each sentence is one row, and its beams are that row's queries."""
 
-    def __init__(
-        self, model: Any, prefix: Tensor, memory: Tensor, source_mask: Tensor | None, beams: int, static: bool
-    ) -> None:
-        """With `static`, attention reads the whole cache, used or not, so that one step has the shapes of the next."""
-        self.decoder, self.lm_head, self.beams, self.static = model.model.decoder, model.lm_head, beams, static
+    def __init__(self, model: Any, prefix: Tensor, memory: Tensor, source_mask: Tensor | None, beams: int) -> None:
+        self.decoder, self.lm_head, self.beams = model.model.decoder, model.lm_head, beams
         self.memory, self.source_mask = memory, combined_mask(memory, memory.shape[1], source_mask, None, None)
         self.shared = prefix.shape[1] - 1  # all beams share the slots of the prefix, up to its last token
         self.cache = BeamCache(len(self.decoder.layers), torch.arange(self.shared, device=prefix.device))
-        if static:
-            self.store_source()
         if self.shared:
             self.decoder(prefix[:, :-1], memory, encoder_attention_mask=self.source_mask, cache=self.cache)
         self.cache.slots = torch.arange(beams, device=prefix.device) + self.shared
         self.position = prefix.new_full((1,), self.shared)
         self.mask = memory.new_zeros(len(prefix), beams, self.shared)  # 0 at a beam's ancestors, else minus infinity
 
-    def store_source(self) -> None:
-        """What the first step would do on its way, so that it is like any other."""
-        cache = self.cache
-        for index, layer in enumerate(self.decoder.layers):
-            keys, values = cache.remember(index, partial(layer.encoder_attn.keys_and_values, self.memory))
-        cache.keys, cache.values = cache.allocate(keys, cache.capacity), cache.allocate(values, cache.capacity)
-        self.memory = self.memory[..., :0]  # only its length is still read
-
     def next_logits(self, tokens: Tensor) -> Tensor:
         """(sentences, beams) -> (sentences, beams, vocabulary)."""
         cache = self.cache
-        cache.window += 0 if self.static else self.beams
+        cache.window = min(cache.window + self.beams, len(cache.positions))
         self.mask.scatter_(2, cache.slots[:, None].expand(len(tokens), -1, -1), 0.0)  # a beam sees its newest key
         hidden = self.decoder(
             tokens,
@@ -66,20 +51,15 @@ class SharedCacheStepper:
         self.cache.slots += self.beams
 
     def grow(self, steps: int) -> None:
-        self.cache.grow(self.shared + steps * self.beams)
-        if self.static:
-            self.cache.window = self.cache.capacity
-        self.mask = nn.functional.pad(self.mask, (0, self.cache.capacity - self.mask.shape[2]), value=-torch.inf)
+        slots = torch.arange(self.shared + steps * self.beams, device=self.mask.device)
+        self.cache.grow(slots.minimum(self.shared + (slots - self.shared).clamp(min=0) // self.beams))
+        self.mask = nn.functional.pad(self.mask, (0, len(slots) - self.mask.shape[2]), value=-torch.inf)
 
-    def keep(self, rows: Rows) -> None:
-        self.cache.keep(rows)
-        self.mask = rows.select(self.mask)
-        self.memory = self.memory[: rows.count]  # only its length is still read
-        if self.source_mask is not None:
-            self.source_mask = rows.select(self.source_mask)
-
-    def records(self) -> dict[str, Any]:
-        return {}
+    def keep(self, survivors: Survivors) -> None:
+        self.cache.keep(survivors)
+        self.mask = survivors.select(self.mask)
+        self.memory = self.memory[: survivors.count]  # only its length is still read
+        self.source_mask = None if self.source_mask is None else survivors.select(self.source_mask)
 
 
 class ForwardStepper:
@@ -94,7 +74,9 @@ class ForwardStepper:
         unseen = 1 if self.outputs and self.inputs["use_cache"] else None
         inputs = self.model.prepare_inputs_for_generation(self.sequences, next_sequence_length=unseen, **self.inputs)
         outputs = self.model(**inputs | {"return_dict": True})
-        self.inputs = self.model._update_model_kwargs_for_generation(outputs, self.inputs, is_encoder_decoder=True)
+        self.inputs[CACHE_FIELD] = outputs.get(CACHE_FIELD)
+        if (mask := self.inputs.get("decoder_attention_mask")) is not None:
+            self.inputs["decoder_attention_mask"] = nn.functional.pad(mask, (0, 1), value=1)
         self.outputs.append({name: value for name, value in outputs.items() if name.startswith(("decoder", "cross"))})
         return outputs.logits[:, -1].to(tokens.device, copy=True).unflatten(0, tokens.shape)
 

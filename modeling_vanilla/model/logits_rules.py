@@ -35,6 +35,13 @@ def as_ban(processor: Any) -> tuple[list[int], int] | None:
     return None
 
 
+def is_built_in(rule: Any, config: Any, eos: Tensor) -> bool:
+    """The search knows its limit and its end tokens, and needs no criterion for them."""
+    if type(rule) is hf.MaxLengthCriteria:
+        return rule.max_length == config.max_length
+    return type(rule) is hf.EosTokenCriteria and rule.eos_token_id.view(-1).tolist() == eos.tolist()
+
+
 def normalise(scores: Tensor) -> Tensor:
     """A log-softmax in place: a second tensor of this size would cost more than the arithmetic."""
     return torch.log_softmax(scores, -1, out=scores)
@@ -52,13 +59,17 @@ class SourceLimit(hf.StoppingCriteria):
         return reached.repeat_interleave(len(input_ids) // len(self.limit))
 
 
-class Steering:
+class LogitsRules:
     """Turns logits into the log-probabilities that the search ranks.
 
     A processor copies all the scores to change a few, so those that only ban tokens become one small table.
     """
 
-    def __init__(self, processors: list[Any], criteria: list[Any], config: Any, prefix: Tensor, vocab: int) -> None:
+    def __init__(self, processors: list[Any], criteria: list[Any], config: Any, prefix: Tensor, model: Any) -> None:
+        self.vocab, self.dtype = model.config.vocab_size, torch.promote_types(model.dtype, torch.float32)
+        ends = [] if config.eos_token_id is None else config.eos_token_id
+        self.eos = torch.as_tensor(ends, dtype=torch.long, device=prefix.device).view(-1)
+        criteria = [rule for rule in criteria if not is_built_in(rule, config, self.eos)]
         self.renormalise = bool(processors) and type(processors[-1]) is hf.LogitNormalization
         self.processors: list[Any] = []
         bans: dict[int, int] = {}
@@ -66,7 +77,7 @@ class Steering:
             if (ban := as_ban(processor)) is None:
                 self.processors.append(processor)
             else:
-                bans |= {token: max(ban[1], bans.get(token, 0)) for token in ban[0] if 0 <= token < vocab}
+                bans |= {token: max(ban[1], bans.get(token, 0)) for token in ban[0] if 0 <= token < self.vocab}
         self.banned = prefix.new_tensor(list(bans))
         self.banned_until = prefix.new_tensor(list(bans.values())) - prefix.shape[1]  # in new tokens
 
@@ -79,7 +90,7 @@ class Steering:
 
     def log_probabilities(self, logits: Tensor, search: Any) -> Tensor:
         """Overwrites `logits` (sentences, beams, vocabulary)."""
-        scores = logits.flatten(0, 1).to(search.log_p.dtype)
+        scores = logits.flatten(0, 1).to(self.dtype)
         if self.logits is not None:
             self.logits.append(scores.clone())
         processors = [processor for processor in self.processors if self.acts(processor, search)]
@@ -101,10 +112,6 @@ class Steering:
         if self.scores is not None:
             self.scores.append(scores.clone())
         return (scores.log_softmax(-1) if raw else scores).unflatten(0, logits.shape[:2])
-
-    def needs_python(self, search: Any) -> bool:
-        """Whether this step runs a processor or a criterion, which a CUDA graph could not replay."""
-        return bool(self.criteria) or any(self.acts(processor, search) for processor in self.processors)
 
     @staticmethod
     def acts(processor: Any, search: Any) -> bool:

@@ -14,7 +14,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from .rows import rounded_up
+from ...model.beam_search import rounded_up
 
 MOST_GRAPHS = 256
 ALIGNMENT = 512  # bytes, as in torch's allocator
@@ -81,16 +81,16 @@ class Graphs:
             for start, tensor in zip(starts, tensors, strict=False)
         ]
 
-    def stepping(self, search: Any) -> Callable[[], None]:
+    def stepping(self, search: Any, step: Callable[[], None]) -> Callable[[], None]:
         """Moves the state of `search` into the arena. Returns what takes a step, for as long as no shape changes."""
-        parts = (search, search.steering, search.stepper, search.stepper.cache)
+        parts = (search, search.rules, search.stepper, search.stepper.cache)
         places = [(part, name) for part in parts for name, value in vars(part).items() if isinstance(value, Tensor)]
         tensors = self.place([getattr(part, name) for part, name in places])
         for (part, name), tensor in zip(places, tensors, strict=True):
             setattr(part, name, tensor)
         shapes = frozenset((name, t.storage_offset(), t.shape) for (_, name), t in zip(places, tensors, strict=True))
-        key = (search.policy, search.steering.renormalise, shapes)
-        return lambda: self.run(key, search.step)
+        key = (search.policy, search.rules.renormalise, shapes)
+        return lambda: self.run(key, step)
 
     def encode(self, encoder: Any, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
         """The encoder's output."""

@@ -1,4 +1,4 @@
-"""The options of one call to `generate()`."""
+"""The paper's generation settings, how they give way to a caller's, and the options of one call to `generate()`."""
 
 import warnings
 from typing import Any
@@ -9,16 +9,72 @@ from transformers import GenerationConfig
 from transformers.integrations.deepspeed import is_deepspeed_zero3_enabled
 from transformers.integrations.fsdp import is_fsdp_managed_module
 
-from .settings import OURS, chosen_in, fields_of, unless_replaced
-from .steering import SourceLimit
+from .logits_rules import SourceLimit
+
+# Not a limit: Seq2SeqTrainer pads its predictions to `max_length`, and would fill an unset one with 20.
+PADDED_LENGTH = 1024
+OURS = ("gnmt_alpha", "max_extra_tokens")
+ENCODER_OPTIONS = ["encoder_outputs", "inputs_embeds", "output_attentions", "output_hidden_states"]
+# Seq2SeqTrainer writes all of transformers' defaults into a config. Nobody else sets these three together.
+FILLED_IN_TOGETHER = {"typical_p", "eta_cutoff", "assistant_lookbehind"}
+FILLED_IN = {"max_length": 20, "length_penalty": 1.0}  # the two that would replace ours
 
 
-class Call:
+def paper_generation_config(config: Any) -> GenerationConfig:
+    """Section 6.1: beam 4, a length penalty with alpha 0.6, and at most 50 tokens more than the source."""
+    never_generated = {config.pad_token_id, config.decoder_start_token_id} - {config.eos_token_id}
+    return GenerationConfig(
+        num_beams=4,
+        gnmt_alpha=0.6,
+        max_extra_tokens=50,
+        max_length=PADDED_LENGTH,
+        suppress_tokens=sorted(never_generated) or None,
+        bos_token_id=config.bos_token_id,
+        eos_token_id=config.eos_token_id,
+        pad_token_id=config.pad_token_id,
+        decoder_start_token_id=config.decoder_start_token_id,
+    )
+
+
+def fields_of(config: GenerationConfig | None) -> dict[str, Any]:
+    """The fields that are set."""
+    fields = {} if config is None else vars(config)
+    return {name: value for name, value in fields.items() if value is not None and not name.startswith("_")}
+
+
+def chosen_in(config: GenerationConfig | None) -> dict[str, Any]:
+    """The fields that are set, without the limit and the penalty that Seq2SeqTrainer has filled in."""
+    fields = fields_of(config)
+    if fields.keys() >= FILLED_IN_TOGETHER:
+        fields = {name: value for name, value in fields.items() if value != FILLED_IN.get(name)}
+    if "max_extra_tokens" in fields and fields.get("max_length") == PADDED_LENGTH:
+        del fields["max_length"]
+    return fields
+
+
+def unless_replaced(name: str, rivals: tuple[str, ...], call: dict[str, Any], *configs: dict[str, Any]) -> Any:
+    """The value of one of our fields, or None if one of transformers' `rivals` was set closer to the call."""
+    if call.get(name) is not None and (both := [rival for rival in rivals if call.get(rival) is not None]):
+        raise ValueError(f"give either {name} or {both[0]}, and not both")
+    for fields in (call, *configs):
+        if any(fields.get(rival) is not None for rival in rivals):
+            return None
+        if name in fields:
+            return fields[name]
+    return None
+
+
+class GenerationCall:
     """Turns our options into what transformers understands, and decides whose loop runs."""
 
     def __init__(
         self, model: Any, inputs: Tensor | None, config: GenerationConfig | None, options: dict[str, Any]
     ) -> None:
+        self.source, self.takes_our_loop, self.leaves_the_encoder_to_us = inputs, False, False
+        self.brings_a_loop_or_cache = options.get("custom_generate") is not None
+        if self.brings_a_loop_or_cache:  # a caller's own loop gets the call as it is
+            self.options = options | {"generation_config": config}
+            return
         chosen = options, chosen_in(config), chosen_in(model.generation_config)
         self.gnmt_alpha = unless_replaced("gnmt_alpha", ("length_penalty",), *chosen)
         extra_tokens = unless_replaced("max_extra_tokens", ("max_length", "max_new_tokens"), *chosen)
@@ -38,6 +94,9 @@ class Call:
         self.limit = None if extra_tokens is None else self.limit_by_source(extra_tokens)
         if options.get("max_length") is None and self.options.get("max_new_tokens", self.settings.max_new_tokens):
             self.options["max_length"] = None  # or transformers warns that both are set
+        self.brings_a_loop_or_cache = self.sets_any(["cache", "past_key_values", "cache_implementation"])
+        self.leaves_the_cache_to_us = self.settings.use_cache is not False and not self.brings_a_loop_or_cache
+        self.leaves_the_encoder_to_us = not self.sets_any(ENCODER_OPTIONS)
         self.takes_our_loop = self.choose_loop(model, asked_for_alpha=options.get("gnmt_alpha") is not None)
 
     def sets_any(self, names: list[str]) -> bool:
@@ -63,6 +122,11 @@ class Call:
         limit = (mask.count_nonzero(-1) + extra_tokens).clamp(min=shortest + 1)
         self.options["max_new_tokens"] = int(limit.max())
         return limit
+
+    def limits(self, prefix: Tensor, max_length: int) -> Tensor:
+        """How many new tokens each sentence may have."""
+        limit = prefix.new_full(prefix.shape[:1], max(1, max_length - prefix.shape[1]))
+        return limit if self.limit is None else limit.minimum(self.limit.to(limit.device))
 
     def choose_loop(self, model: Any, asked_for_alpha: bool) -> bool:
         settings, options = self.settings, self.options

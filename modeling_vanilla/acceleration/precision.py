@@ -5,17 +5,15 @@ from typing import Any
 
 import torch
 
-from .packed import has_kernels
+from ..model.generation import PRECISIONS
+from .cpu.products import has_kernels
 
-PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16, "int8": torch.int8}
 NARROWEST_WORTH_PACKING = 128  # d_model; below it, calling a packed kernel takes longer than a plain product
 NARROWEST_WORTH_QUANTISING = 256  # below it, rounding the inputs takes as long as the faster product saves
 
 
 def choose_dtype(model: Any, precision: str | None, replaceable: bool) -> torch.dtype:
     """The dtype of the matrix products. `replaceable` says whether the model's linear layers may be swapped."""
-    if precision not in (None, "auto", *PRECISIONS):
-        raise ValueError(f"precision must be one of auto, {', '.join(PRECISIONS)}, not {precision!r}")
     can_quantise = replaceable and model.device.type == "cpu" and has_kernels(torch.int8)
     if precision == "int8" and not can_quantise:
         needs = "an x86 processor" if replaceable else "a model in eval mode with no hooks or unmerged adapters"

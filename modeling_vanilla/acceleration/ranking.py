@@ -5,6 +5,9 @@ import math
 import torch
 from torch import Tensor
 
+from ..model.beam_search import Search
+from ..model.generation import Loop
+
 LANES = 64  # torch takes maxima fastest over a multiple of this many columns
 
 
@@ -28,3 +31,13 @@ def best_continuations(beam_log_p: Tensor, token_log_p: Tensor, count: int) -> t
     totals = token_log_p.flatten(1).gather(1, choices).view_as(token) + beam_log_p.gather(1, beam[..., 0])[..., None]
     totals, places = totals.masked_fill_(token >= vocab, -torch.inf).flatten(1).topk(count)
     return totals, choices.gather(1, places)
+
+
+class QuickSearch(Search):
+    def candidates(self) -> tuple[Tensor, Tensor]:
+        token_log_p = self.rules.log_probabilities(self.stepper.next_logits(self.tokens), self)
+        return best_continuations(self.log_p, token_log_p, self.policy.candidates)
+
+
+class QuickLoop(Loop):
+    search_class = QuickSearch

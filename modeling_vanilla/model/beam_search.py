@@ -6,11 +6,9 @@ from typing import Any, Literal, Self
 import torch
 from torch import Tensor, nn
 
-from .graphs import Graphs
-from .ranking import best_continuations
-from .rows import Rows, rounded_up
-from .steering import Steering
-from .stepping import of_beams
+from .cache import Survivors
+from .decoder_steps import of_beams
+from .logits_rules import LogitsRules
 
 FIRST_CAPACITY = 32  # steps; it doubles when it runs out
 NOTHING = -1  # fills a history after its end
@@ -45,55 +43,46 @@ class Policy:
         """The paper divides by ((5 + length) / 6)^alpha, from Wu et al. (2016), and transformers by length^alpha."""
         return log_p / ((self.offset + length).to(log_p.dtype) / (self.offset + 1)) ** self.alpha
 
-    def can_improve(self, best_live: Tensor, worst_finished: Tensor, length: Tensor, limit: Tensor) -> Tensor:
+    def can_improve(self, live_log_p: Tensor, worst_finished: Tensor, length: Tensor, limit: Tensor) -> Tensor:
         """A log-probability can only fall, so a live beam's score is at most its present one at the kindest length."""
         if self.stop == "first":
-            return (worst_finished == -torch.inf) & (best_live > -torch.inf)
-        return self.score(best_live, limit if self.stop == "exact" and self.alpha > 0 else length) > worst_finished
+            return (worst_finished == -torch.inf) & (live_log_p > -torch.inf)
+        return self.score(live_log_p, limit if self.stop == "exact" and self.alpha > 0 else length) > worst_finished
 
 
 class Search:
     """The search over one batch. A history lists each step's choice, as `parent beam * vocabulary + token`."""
 
-    def __init__(
-        self, stepper: Any, steering: Steering, policy: Policy, prefix: Tensor, limit: Tensor, eos: Tensor, model: Any
-    ) -> None:
-        self.stepper, self.steering, self.policy = stepper, steering, policy
-        self.eos, self.vocab = eos, model.config.vocab_size
+    size_bits = 4  # a new shape is slow at first, so the batch shrinks to sizes with this many significant bits
+
+    def __init__(self, stepper: Any, rules: LogitsRules, policy: Policy, prefix: Tensor, limit: Tensor) -> None:
+        self.stepper, self.rules, self.policy = stepper, rules, policy
+        self.eos, self.vocab = rules.eos, rules.vocab
         self.steps, self.all_limits = 0, set(limit.tolist())
         self.length = prefix.new_zeros(1)  # `steps`, on the device
-        sentences, dtype = len(prefix), torch.promote_types(model.dtype, torch.float32)
+        sentences = len(prefix)
 
         # One row for each sentence that is still in the batch
         self.sentence = torch.arange(sentences, device=prefix.device)
         self.prefix, self.limit = prefix.clone(), limit[:, None].clone()
         self.tokens = prefix[:, -1:].repeat(1, policy.beams)
-        self.log_p = prefix.new_full((sentences, policy.beams), -torch.inf, dtype=dtype)
+        self.log_p = prefix.new_full((sentences, policy.beams), -torch.inf, dtype=rules.dtype)
         self.log_p[:, 0] = 0  # the beams start alike, so only one may count
         self.history = prefix.new_empty(sentences, policy.beams, 0)
         self.finished = prefix.new_empty(sentences, policy.pool, 0)
         self.scores = self.log_p.new_full((sentences, policy.pool), -torch.inf)
-        self.live = self.limit > 0
+        self.hopeful = (self.limit > 0) & (self.log_p == 0)  # a sentence is done when its best beam is not
 
-    def run(self, graphs: Graphs | None = None) -> tuple[Tensor, Tensor]:
+    def run(self) -> tuple[Tensor, Tensor]:
         """Each sentence's finished histories (sentences, pool, steps) and their scores, best first."""
-        may_leave = self.steering.row_wise and hasattr(self.stepper, "keep")
-        results, replay = [], None
-        while live := int(self.live.sum()):
-            # A new shape costs a new graph or new kernels, so sentences leave in groups.
-            rows = rounded_up(live, bits=2 if graphs else 4)
-            if may_leave and rows < len(self.live):
-                results.append(self.leave(len(self.live) - rows))
-                replay = None
+        may_leave = self.rules.row_wise and hasattr(self.stepper, "keep")
+        results = []
+        while live := int(self.hopeful[:, 0].count_nonzero()):
+            if may_leave and (rows := rounded_up(live, self.size_bits)) < len(self.hopeful):
+                results.append(self.leave(len(self.hopeful) - rows))
             if self.steps == self.history.shape[2]:
-                capacity = max(FIRST_CAPACITY, 2 * self.steps)
-                self.grow(capacity if graphs else min(capacity, max(self.all_limits)))
-                replay = None
-            if graphs is not None and not self.steering.needs_python(self):
-                replay = replay or graphs.stepping(self)
-                replay()
-            else:
-                self.step()
+                self.grow(max(FIRST_CAPACITY, 2 * self.steps))
+            self.step()
             self.steps += 1
         results.append((self.sentence, self.finished, self.scores))
         sentence, histories, scores = zip(*results, strict=True)
@@ -102,18 +91,17 @@ class Search:
 
     def step(self) -> None:
         """Extends every beam by one token. The state changes in place, so that a CUDA graph can replay this."""
-        policy = self.policy
-        token_log_p = self.steering.log_probabilities(self.stepper.next_logits(self.tokens), self)
-        log_p, choices = best_continuations(self.log_p, token_log_p, policy.candidates)
+        policy, live = self.policy, self.hopeful[:, :1]
+        log_p, choices = self.candidates()
         parents, tokens = choices // self.vocab, choices % self.vocab
         histories = of_beams(self.history, parents).index_copy_(2, self.length, choices[..., None])
         self.length += 1
         ends = (tokens[..., None] == self.eos).any(-1) | (self.length >= self.limit)
-        if self.steering.criteria:
-            ends |= self.steering.stops(self.sequences(histories, self.steps + 1)).view_as(ends)
+        if self.rules.criteria:
+            ends |= self.rules.stops(self.sequences(histories, self.steps + 1)).view_as(ends)
 
         # Candidates that end compete with the hypotheses that finished earlier.
-        scores = torch.where(ends & self.live, policy.score(log_p, self.length), -torch.inf)
+        scores = torch.where(ends & live, policy.score(log_p, self.length), -torch.inf)
         scores, best = torch.cat([self.scores, scores[:, : policy.finishers]], dim=1).topk(policy.pool)
         self.scores.copy_(scores)
         self.finished.copy_(of_beams(torch.cat([self.finished, histories], dim=1), best))
@@ -124,7 +112,13 @@ class Search:
         self.tokens.copy_(tokens.gather(1, best))
         self.history.copy_(of_beams(histories, best))
         self.stepper.follow(parents.gather(1, best))
-        self.live &= policy.can_improve(log_p[:, :1], scores[:, -1:], self.length, self.limit)
+        self.hopeful.copy_(live & policy.can_improve(log_p, scores[:, -1:], self.length, self.limit))
+
+    def candidates(self) -> tuple[Tensor, Tensor]:
+        """The log-probabilities and the choices of each sentence's best continuations, best first."""
+        token_log_p = self.rules.log_probabilities(self.stepper.next_logits(self.tokens), self)
+        totals = (self.log_p[..., None] + token_log_p).flatten(1)
+        return totals.topk(min(self.policy.candidates, totals.shape[1]))
 
     def sequences(self, histories: Tensor, steps: int) -> Tensor:
         """The token ids so far, in one row for each hypothesis."""
@@ -137,14 +131,20 @@ class Search:
 
     def leave(self, count: int) -> tuple[Tensor, Tensor, Tensor]:
         """Takes sentences that are done out of the batch, so that they cost no more work."""
-        done = ~self.live[:, 0]
+        done = ~self.hopeful[:, 0]
         leaving = done & (done.cumsum(0) <= count)
         result = self.sentence[leaving], self.finished[leaving], self.scores[leaving]
-        rows = Rows(~leaving)
-        for name in ("sentence", "prefix", "limit", "tokens", "log_p", "history", "finished", "scores", "live"):
-            setattr(self, name, rows.select(getattr(self, name)))
-        self.stepper.keep(rows)
+        survivors = Survivors(~leaving)
+        for name in ("sentence", "prefix", "limit", "tokens", "log_p", "history", "finished", "scores", "hopeful"):
+            setattr(self, name, survivors.select(getattr(self, name)))
+        self.stepper.keep(survivors)
         return result
+
+
+def rounded_up(count: int, bits: int) -> int:
+    """The next number with at most `bits` significant bits. With 2, that is 1, 2, 3, 4, 6, 8, 12, 16, 24 and so on."""
+    unit = 1 << max(0, count.bit_length() - bits)
+    return -(-count // unit) * unit
 
 
 def resized(histories: Tensor, steps: int) -> Tensor:
