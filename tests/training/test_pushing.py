@@ -1,5 +1,7 @@
 """Uploads made by `VanillaTrainer` and by `vanilla train`."""
 
+import shutil
+
 import pytest
 import torch
 from huggingface_hub import ModelCard
@@ -44,6 +46,17 @@ def test_the_trainer_uploads_its_model_privately(hub, tmp_path, monkeypatch, whi
     assert trainer.push_to_hub() == f"{hub.url}/{REPO}" and hub.repos[REPO].private
     monkeypatch.setenv("HF_TOKEN", TOKEN)
     assert_uploaded_and_nothing_else(hub, tmp_path / "tuned")
+
+
+def test_the_trainer_never_names_a_base_folder_that_has_gone(hub, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model = AutoModelForSeq2SeqLM.from_pretrained(save_toy_translator("runs/acme"))
+    trainer = VanillaTrainer(model, Seq2SeqTrainingArguments("tuned", use_cpu=True))
+    shutil.rmtree("runs")
+    with pytest.raises(UserError, match=r"Did you mean apache-2\.0"):
+        trainer.push_to_hub(license="Apache 2.0")
+    trainer.push_to_hub(license="Apache-2.0")
+    assert ModelCard.load(REPO).data.license == "apache-2.0" and not hub.has_received("acme")
 
 
 def test_the_trainer_finds_a_missing_login_before_training(hub, tmp_path, monkeypatch):

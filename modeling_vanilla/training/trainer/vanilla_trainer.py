@@ -244,12 +244,10 @@ class VanillaTrainer(AtomicCheckpoints, AllowListedUploads):
         dataset = self.eval_dataset if eval_dataset is None else eval_dataset
         is_single = dataset is not None and not isinstance(dataset, dict | str)
         args = self.args
-        needs_stock_loop = self.compute_metrics or args.bf16_full_eval or args.fp16_full_eval
-        needs_stock_loop = needs_stock_loop or self.is_sharded or not args.skip_memory_metrics
         started = time.time()
         devices = [self.args.device] if self.args.device.type == "cuda" else []
         with torch.random.fork_rng(devices):  # validating must not change the dropout masks that follow
-            if needs_stock_loop or not is_single or self.reason_not_to_pack(dataset):
+            if self.needs_stock_evaluation or not is_single or self.reason_not_to_pack(dataset):
                 return super().evaluate(eval_dataset, ignore_keys, metric_key_prefix, **options)
             batches = self.pack(dataset, args.eval_batch_size if is_set(args, "per_device_eval_batch_size") else None)
             loss, unsmoothed = self.mean_loss(batches, self.model.config.label_smoothing), self.mean_loss(batches, 0.0)
@@ -258,6 +256,13 @@ class VanillaTrainer(AtomicCheckpoints, AllowListedUploads):
         self.log(metrics)
         self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
         return metrics
+
+    @property
+    def needs_stock_evaluation(self) -> bool:
+        args = self.args
+        is_unplaced = self.is_sharded and not self.is_in_train  # Trainer's loop puts such a model on its devices
+        changes_dtype = args.bf16_full_eval or args.fp16_full_eval
+        return bool(self.compute_metrics or changes_dtype or is_unplaced or not args.skip_memory_metrics)
 
     def evaluation_loop(self, *args: Any, **kwargs: Any) -> Any:
         # Seq2SeqTrainer's choice, plain `gather`, keeps the sentences that were repeated to even out the processes.
