@@ -6,7 +6,6 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ..model.modeling_transformer import sinusoids
 from .tokens import Token, readable_alone
 from .trace import AttentionTrace, FeedForwardTrace, StackTrace, Trace
 
@@ -52,11 +51,8 @@ def describe_model(model: Any, length: int) -> dict[str, Any]:
 
 
 def position_table(stack: Any, length: int) -> Tensor:
-    config = stack.config
-    start, end = config.first_position, config.first_position + max(length, POSITIONS)
-    if config.positions == "learned":
-        return stack.embed_positions.weight[start:end].cpu()
-    return sinusoids(torch.arange(start, end), config.d_model, config.sinusoid_layout)
+    count = min(max(length, POSITIONS), stack.config.position_limit)
+    return stack.encode_positions(torch.arange(count, device=stack.device)[None])[0].cpu()
 
 
 def corner(projection: nn.Module, model: Any) -> Tensor:

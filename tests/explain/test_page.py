@@ -157,7 +157,8 @@ def test_everything_can_be_chosen_by_keyboard(show, explanation):
 
 
 @pytest.mark.parametrize(
-    "settings", [{"pre_norm": True, "activation": "gelu"}, {"positions": "learned", "num_heads": 1}]
+    "settings",
+    [{"pre_norm": True, "activation": "gelu"}, {"positions": "learned", "num_heads": 1}, {"positions": "none"}],
 )
 def test_every_choice_has_all_its_words_in_both_languages(show, make_translator, settings):
     translator = make_translator(**settings)

@@ -83,8 +83,8 @@ const questions = {
     const table = unpack(data.waves[stackName]);
     const marker = `top: ${(100 * word) / table.length}%; height: ${100 / table.length}%`;
     const drawing = picture(table, largestMagnitude(table.flat()));
-    const layout =
-      config.positions === "learned" ? "learned" : config.sinusoid_layout === "interleaved" ? "interleaved" : "halves";
+    const sinusoids = config.sinusoid_layout === "interleaved" ? "interleaved" : "halves";
+    const layout = config.positions === "sinusoidal" ? sinusoids : config.positions;
     return [
       captioned(
         text("waves_caption", { last: table.length - 1 }),

@@ -165,3 +165,4 @@ waves_caption: Positions 0 to {last} run down, and the {d_model} dimensions acro
 waves_interleaved: Sines and cosines alternate, from the fastest on the left to the slowest on the right.
 waves_halves: This model keeps the sines in the left half and the cosines in the right, each from fast to slow.
 waves_learned: This model uses no sinusoids. It learned a vector for each position, as it did for each token.
+waves_none: This model adds no position vector, so the table is all zeros. Any sense of order comes from its attention.
