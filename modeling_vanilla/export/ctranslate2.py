@@ -55,7 +55,8 @@ def export_ctranslate2(
     except ImportError as error:
         raise UserError(needs_extra("this export", "ctranslate2")) from error
 
-    config, plain = model.config, plain_copy(model)
+    plain = plain_copy(model)
+    config = plain.config
     require_fit(tokenizer, config, "cannot export")
     sources = token_list(source_tokens(tokenizer), config.source_vocab_size or config.vocab_size)
     targets = token_list(target_tokens(tokenizer) or source_tokens(tokenizer), config.vocab_size)

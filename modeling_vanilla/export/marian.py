@@ -49,7 +49,8 @@ def export_marian(
     credit: Credit | None = None,
 ) -> list[str]:
     """Checks the logits and writes a new folder. Returns the search settings that cannot carry over."""
-    config, plain = model.config, plain_copy(model)
+    plain = plain_copy(model)
+    config = plain.config
     if reasons := inexpressible(config):
         raise UserError(f"Marian cannot express {', '.join(reasons)}. Export this model to CTranslate2 instead.")
     require_fit(tokenizer, config, "cannot export")

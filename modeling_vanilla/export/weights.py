@@ -18,7 +18,9 @@ def plain_copy(model: VanillaForConditionalGeneration) -> VanillaForConditionalG
     require_unchanged(model)
     # Copies, because layers may share a weight and Marian's files cannot.
     weights = {name: weight.to("cpu", torch.float32, copy=True) for name, weight in model.state_dict().items()}
-    return build_around(VanillaForConditionalGeneration, copy.deepcopy(model.config), weights)
+    config = copy.deepcopy(model.config)
+    config.tie_word_embeddings &= not model.has_come_apart()
+    return build_around(VanillaForConditionalGeneration, config, weights)
 
 
 def widen_heads(weights: dict[str, Tensor], config: VanillaConfig, width: int) -> dict[str, Tensor]:

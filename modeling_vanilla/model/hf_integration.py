@@ -133,8 +133,9 @@ class TransformersModel(PushesPrivately, PreTrainedModel):
         present = {kind.__name__ for module in model.modules() for kind in type(module).__mro__}
         if missing := sorted({*saved.get("own_classes", savers)} - present):
             raise ValueError(
-                f"{source} was saved from a model with your own {', '.join(missing)}, which would be left out. Import "
-                "the subclass that builds it and load again, or pass ignore_own_classes=True to load the weights alone."
+                f"{source} was saved from a model with your own {', '.join(missing)}, which would be left out. Load "
+                "it in Python, after importing the subclass that builds it. For the weights alone, pass "
+                "ignore_own_classes=True to the model's from_pretrained."
             )
         return loaded
 

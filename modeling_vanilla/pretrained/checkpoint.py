@@ -117,6 +117,8 @@ class Checkpoint:
         except (UserError, MemoryError):
             raise
         except Exception as error:  # the libraries share no error type: tokenizers raises a bare Exception
+            if type(error) is ValueError and str(error).startswith(self.source):  # the model's own refusal
+                raise UserError(str(error)) from error
             raise UserError(f"{self.source}: {self.diagnose(part, error)}") from error
 
     def diagnose(self, part: str, error: Exception) -> str:
@@ -130,8 +132,6 @@ class Checkpoint:
             return (
                 "no such folder, and no such model on the Hub. Check the name; if it is private, run `hf auth login`."
             )
-        if part == "the weights" and type(error) is ValueError:  # the model's own refusal, which names its cure
-            return " ".join(str(error).split())
         reason = str(error).strip().partition("\n")[0].rstrip(".: ")
         if part == "config.json" and not Path(self.source).is_dir():
             return f"no such folder, and it could not be fetched from the Hub or its cache ({reason})."

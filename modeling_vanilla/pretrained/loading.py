@@ -19,6 +19,7 @@ def load(
     """Takes our own checkpoints, and converts Marian, FSMT and BART ones in memory.
 
     `source` is a folder, a Hub id or `bundled`.
+    A model that was saved from a subclass comes back as that subclass, and is refused if it has not been imported.
     The model is on the CPU, in evaluation mode, and in the dtype that it was saved in unless `dtype` is given.
     """
     checkpoint = Checkpoint(locate(source), revision)

@@ -12,7 +12,7 @@ from peft import LoraConfig, get_peft_model
 from torch import nn
 
 from modeling_vanilla import UserError, VanillaConfig, VanillaForConditionalGeneration
-from modeling_vanilla.export.exporting import EXPORTERS
+from modeling_vanilla.export.exporting import EXPORTERS, export_model
 from modeling_vanilla.model.configuration_transformer import CHOICES, SWITCHES
 from modeling_vanilla.model.modeling_transformer import MultiHeadAttention, scaled_dot_product_attention
 from tests.export.comparing import ASSERT_SAME
@@ -104,10 +104,10 @@ def test_a_hook_is_named_until_it_is_removed(tmp_path, format, register):
     assert_carried(format, model, tmp_path)
 
 
-def test_an_output_layer_that_was_untied_by_hand_is_named(tmp_path, format):
+def test_an_output_layer_that_was_untied_by_hand_is_carried(tmp_path, format):
     model = variant()[0]
     model.lm_head.weight = nn.Parameter(2 * model.lm_head.weight.detach())
-    assert_refused(format, model, tmp_path, "lm_head.weight differs")
+    assert_carried(format, model, tmp_path)
 
 
 def test_a_stack_with_its_own_config_is_named(tmp_path, format):
@@ -150,8 +150,20 @@ def test_a_subclass_is_exported_only_if_it_computes_the_same(tmp_path, format):
     assert_carried(format, Described(config).eval(), tmp_path)
 
 
-def test_adapters_must_be_merged_first(tmp_path, format):
-    adapted = get_peft_model(variant()[0], LoraConfig(target_modules=["q_proj"], init_lora_weights=False))
+def test_a_subclass_is_refused_from_its_folder_too(tmp_path_factory, format):
+    source, folder = tmp_path_factory.mktemp("cooled"), tmp_path_factory.mktemp("export")
+    Cooled(variant()[0].config).save_pretrained(source)
+    toy_tokenizer().save_pretrained(source)
+    with pytest.raises(UserError, match="Cooled"):
+        export_model(source, format, folder)
+
+
+@pytest.mark.parametrize("trained_whole", [None, ["lm_head"]])
+def test_adapters_must_be_merged_first(tmp_path, format, trained_whole):
+    lora = LoraConfig(target_modules=["q_proj"], modules_to_save=trained_whole)
+    adapted = get_peft_model(variant()[0], lora)
+    for weight in filter(lambda weight: weight.requires_grad, adapted.parameters()):
+        weight.data.normal_(std=0.3)
     assert_refused(format, adapted, tmp_path, "merge_and_unload")
     assert_carried(format, adapted.merge_and_unload().eval(), tmp_path)
 

@@ -3,12 +3,13 @@ import torch
 from safetensors.torch import load_file, save_file
 from transformers.utils import logging
 
-from modeling_vanilla import UserError
+from modeling_vanilla import Translator, UserError, VanillaForConditionalGeneration
 from modeling_vanilla.pretrained.bundled import BUNDLED_MODEL
 from modeling_vanilla.pretrained.credit import Credit, read_credit
 from modeling_vanilla.pretrained.loading import load
 from tests.pretrained.originals import ENGLISH, GERMAN, edit_json, write_json
 from tests.toy_translator import save_toy_translator, toy_translator, translate
+from vanilla_cli.main import main
 
 
 @pytest.fixture
@@ -149,6 +150,31 @@ def test_a_tokenizer_with_other_special_ids_is_refused(folder):
     edit_json(folder / "tokenizer_config.json", eos_token="<s>")
     with pytest.raises(UserError, match="its eos_token_id is 2 and the model's is 0"):
         load(folder)
+
+
+class Deeper(VanillaForConditionalGeneration):
+    def __init__(self, config):
+        super().__init__(config)
+        self.extra = torch.nn.Linear(2, 2)
+        self.post_init()
+
+
+def test_a_subclass_comes_back_as_itself(folder):
+    Deeper(toy_translator()[0].config).save_pretrained(folder)
+    assert type(Translator.from_pretrained(folder).model) is Deeper
+
+
+@pytest.mark.parametrize("command", ["translate Hello", "explain Hello", "export --format marian --output-dir out"])
+def test_a_subclass_that_has_not_been_imported_is_named(folder, capsys, monkeypatch, command):
+    monkeypatch.chdir(folder.parent)
+    Deeper(toy_translator()[0].config).save_pretrained(folder)
+    (folder / "config.json").write_text((folder / "config.json").read_text().replace("Deeper", "Elsewhere"))
+    capsys.readouterr()
+    with pytest.raises(SystemExit, match="2"):
+        main([*command.split(), "--model", str(folder)])
+    (message,) = capsys.readouterr().err.splitlines()
+    assert f"error: {folder} was saved from a model with your own Elsewhere" in message
+    assert "damaged" not in message
 
 
 def test_code_in_a_checkpoint_is_never_run(folder):
