@@ -11,6 +11,8 @@ preset: big
 vocab_size: 32000  # BPE here; the paper used word pieces for this pair
 dropout: 0.1
 label_smoothing: 0.1
+swaps: 0  # the corpus as it is
+gnmt_alpha: 0.6  # the length penalty
 
 batch_tokens: 25000  # a step, however many GPUs share it
 max_steps: 300000

@@ -14,6 +14,8 @@ d_ff: 512
 vocab_size: 4000
 dropout: 0.15
 r_drop: 3
+swaps: 0
+gnmt_alpha: 0.6
 
 batch_tokens: 4096
 max_steps: 5000

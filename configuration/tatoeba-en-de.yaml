@@ -1,4 +1,4 @@
-# The model that comes with the package: English to German, from Tatoeba alone. model_card.md is its card.
+# The first stage of the bundled model: English to German, from Tatoeba alone. model_card.md is its card.
 #   vanilla train configuration/tatoeba-en-de.yaml --output-dir runs/tatoeba-en-de
 # docs/quality.md says where the data is published and how it was split. Or add --train and --valid.
 train: [data/tatoeba-en-de/train.en.gz, data/tatoeba-en-de/train.de.gz]
@@ -15,6 +15,8 @@ d_ff: 768
 num_heads: 4
 vocab_size: 7000
 dropout: 0.1
+swaps: 0  # they come in the second stage
+gnmt_alpha: 0.6
 
 batch_tokens: 4096
 max_steps: 11000

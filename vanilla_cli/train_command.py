@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from .data_options import add_data_options
 
 if TYPE_CHECKING:
-    from modeling_vanilla.training.run.finishing import Result
+    from modeling_vanilla.training.run.result import Result
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "Any field of VanillaConfig or VanillaTrainingArguments is an option too, as in --dropout 0.2 --seed 1. "
         "A recipe holds the same names, and the command line overrides it. Repeat a command to resume its run."
     )
-    parser.add_argument("--train", nargs="+", metavar="FILE", help="a source and a target file, or one with both")
+    parser.add_argument("--train", nargs="+", metavar="FILE", help="two parallel files, one with both, or a folder")
     parser.add_argument("--valid", nargs="+", metavar="FILE", help="validation pairs (default: held out of training)")
     parser.add_argument("--output-dir", metavar="DIR", help="ends as a loadable model folder")
     parser.add_argument("--model", metavar="DIR_OR_ID", help="a model to fine-tune")
@@ -24,6 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--max-minutes", metavar="N", help="fit the whole schedule into N minutes")
     parser.add_argument("--vocab-size", metavar="N", help="pieces in the tokenizer")
     parser.add_argument("--batch-tokens", metavar="N", help="tokens in one step, over all processes")
+    parser.add_argument("--swaps", metavar="SHARE", help="extra pairs that teach copying (default: 0.03; 0 for none)")
+    parser.add_argument("--gnmt-alpha", metavar="X", help="the length penalty (default: chosen on validation pairs)")
     parser.add_argument("--push-to-hub", nargs="?", const="true", metavar="BOOL", help="upload the model, privately")
     add_data_options(parser)
     parser.set_defaults(extra=[])
@@ -73,9 +75,12 @@ def report(result: "Result") -> None:
             print("Fine-tuning did not improve the validation score, so the starting weights were kept.")
     print(f"Validation of {result.kept}: BLEU {result.scores.bleu:.2f}, chrF {result.scores.chrf:.2f}")
     print(f"  {result.scores.signature}")
+    if result.gnmt_alpha is not None:
+        print(f"  The model's length penalty is {result.gnmt_alpha}.")
     for source, translation, reference in result.samples:
         print(f"\n  source     {source}\n  model      {translation}\n  reference  {reference}")
     if result.url:
         print(f"\nUploaded to {result.url}")
-    command = ["vanilla", "translate", "--model", result.output_dir, *["--"] * result.samples[0][0].startswith("-")]
-    print(f"\nThe model is in {result.output_dir}. Next:\n  {shlex.join([*command, result.samples[0][0]])}")
+    text = result.samples[0][0] if result.samples else "Your text"
+    command = ["vanilla", "translate", "--model", result.output_dir, *["--"] * text.startswith("-"), text]
+    print(f"\nThe model is in {result.output_dir}. Next:\n  {shlex.join(command)}")

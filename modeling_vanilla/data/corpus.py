@@ -36,7 +36,7 @@ REASONS = (
     *("empty", "duplicate", "too_long", "length_ratio"),
     *("untranslated", "fuzzy", "rejected", "obsolete", "credits", "no_singular"),
     *("heading", "other_language", "broken_text"),
-    "slipped_lines",
+    *("slipped_lines", "in_validation"),
 )
 
 

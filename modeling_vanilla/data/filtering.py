@@ -1,6 +1,5 @@
 """The rules that decide which pairs are trained on."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 
@@ -9,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .corpus import Corpus, Entry, Skipped
+from .look_alikes import plain
 from .progress import with_progress
 from .readers import read_parts
 from .report import Report
@@ -29,13 +29,13 @@ PERCENTILES = {"min": 0, "5%": 5, "median": 50, "95%": 95, "max": 100}
 
 
 def filter_pairs(corpus: Corpus, report: Report) -> Iterator[pa.Table]:
-    """Tables of the pairs to keep, trimmed and in NFC. `report` is complete once they have all been taken."""
+    """Tables of the pairs to keep, trimmed and `plain`. `report` is complete once they have all been taken."""
     seen, histograms = SeenHashes(), [Counter[int](), Counter[int]()]  # of each side's lengths
     for file, entries in read_parts(corpus):
         watch = DriftWatch(expects_agreement=len(corpus.files) == 2)  # a table may hold questions and answers
         for batch in with_progress(in_batches(entries), f"Reading {file}" if file else "Reading"):
-            sources = [unicodedata.normalize("NFC", entry.source.strip()) for entry in batch]
-            targets = [unicodedata.normalize("NFC", entry.target.strip()) for entry in batch]
+            sources = [plain(entry.source).strip() for entry in batch]
+            targets = [plain(entry.target).strip() for entry in batch]
             table = pa.table([sources, targets], schema=PAIRS)
             characters, letters, marks = measure(table)
 

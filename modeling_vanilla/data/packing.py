@@ -1,6 +1,7 @@
 """Training batches without padding: several pairs share a row, and batches have a static shape."""
 
 import math
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import torch
 
 from ..errors import UserError
 from .packing_rows import RowLayout, pack
+from .swapped_dataset import SwappedDataset
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -27,6 +29,14 @@ class Sentences:
         self.starts = np.concatenate([each.cumsum() - each for each in sizes])
         self.lengths = np.concatenate([unpadded(*each, padding) for each in zip(self.tokens, sizes, strict=True)])
         self.chunk_ends = np.cumsum([len(chunk) for chunk in chunks])
+
+    def set_extra(self, sentences: list[list[int]]) -> None:
+        """Puts these after the column's own, in place of any that were there."""
+        sizes = np.array([len(sentence) for sentence in sentences], np.int32)
+        own = self.chunk_ends[-1]
+        self.tokens[len(self.chunk_ends) :] = [np.fromiter(chain.from_iterable(sentences), np.int32)]
+        self.starts = np.concatenate([self.starts[:own], sizes.cumsum() - sizes])
+        self.lengths = np.concatenate([self.lengths[:own], sizes])
 
     def joined(self, indices: np.ndarray) -> np.ndarray:
         chunks, starts = self.chunk_ends.searchsorted(indices, side="right"), self.starts[indices]
@@ -79,7 +89,9 @@ class PackedBatches(torch.utils.data.Dataset):
         parts: int = 1,
         max_width: int = MAX_WIDTH,
     ) -> None:
-        self.sources, self.targets = token_columns(dataset, pad_id)
+        self.with_swaps = dataset if isinstance(dataset, SwappedDataset) else None
+        self.sources, self.targets = token_columns(dataset.corpus if self.with_swaps else dataset, pad_id)
+        self.take_swaps(0)
         self.start_id, self.pad_id, self.seed, self.parts = start_id, pad_id, seed, parts
         for side in (self.sources, self.targets):
             if len(unfit := np.flatnonzero((side.lengths < 1) | (side.lengths > max_width))):
@@ -88,6 +100,7 @@ class PackedBatches(torch.utils.data.Dataset):
                     f"this model trains on 1 to {max_width}. Split or remove it."
                 )
         lengths = self.sources.lengths, self.targets.lengths
+        self.kinds = lengths[0] * (MAX_WIDTH + 1) + lengths[1]  # pairs of one kind can take each other's places
         pair_tokens = math.ceil(batch_pairs * max(side.mean() for side in lengths))
         self.groups = pack(*lengths, batch_tokens or pair_tokens, max_width)
         if batch_tokens is None:
@@ -97,15 +110,21 @@ class PackedBatches(torch.utils.data.Dataset):
         self.epoch: int | None = None
         self.set_epoch(0)
 
+    def take_swaps(self, epoch: int) -> None:
+        if self.with_swaps:
+            self.with_swaps.set_epoch(epoch)
+            self.sources.set_extra([source for source, _ in self.with_swaps.swapped])
+            self.targets.set_extra([target for _, target in self.with_swaps.swapped])
+
     def set_epoch(self, epoch: int) -> None:
-        """Deals the rows into new batches, and swaps pairs of equal lengths so that they meet new neighbours."""
+        """Deals the rows into new batches, and shuffles pairs of equal lengths so that they meet new neighbours."""
         if epoch == self.epoch:
             return
         self.epoch, random = epoch, np.random.default_rng([self.seed, epoch])
-        kinds = self.sources.lengths * (MAX_WIDTH + 1) + self.targets.lengths
-        shuffled = random.permutation(len(kinds))
-        self.swapped = np.empty_like(shuffled)
-        self.swapped[kinds.argsort(kind="stable")] = shuffled[kinds[shuffled].argsort(kind="stable")]
+        self.take_swaps(epoch)
+        shuffled = random.permutation(len(self.kinds))
+        self.occupants = np.empty_like(shuffled)
+        self.occupants[self.kinds.argsort(kind="stable")] = shuffled[self.kinds[shuffled].argsort(kind="stable")]
         steps = [
             (group, rows)
             for group in self.groups
@@ -123,7 +142,7 @@ class PackedBatches(torch.utils.data.Dataset):
     def pairs_in(self, group: RowLayout, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The pairs of these rows, and how many each row holds."""
         counts = group.starts[rows + 1] - group.starts[rows]
-        return self.swapped[group.pairs[np.repeat(group.starts[rows], counts) + restarting_range(counts)]], counts
+        return self.occupants[group.pairs[np.repeat(group.starts[rows], counts) + restarting_range(counts)]], counts
 
     def target_tokens(self, step: int) -> int:
         """The target tokens of a whole step, over all its parts."""

@@ -75,6 +75,11 @@ def assert_same_weights(one, other):
     torch.testing.assert_close(*(load_file(Path(each, "model.safetensors")) for each in (one, other)), rtol=0, atol=0)
 
 
+def files_holding(folder, texts):
+    files = (file for file in Path(folder).rglob("*") if file.is_file())
+    return [file for file in files if any(text.encode() in file.read_bytes() for text in texts)]
+
+
 def free_port():
     with socket.socket() as listener:
         listener.bind(("127.0.0.1", 0))

@@ -58,7 +58,7 @@ def test_an_option_replaces_the_recipes_other_way_to_say_it(tmp_path):
 
 @pytest.mark.parametrize("name", sorted(MODEL))
 def test_each_field_of_the_config_can_be_given_as_text(name):
-    value = getattr(VanillaConfig(), name)
+    value = getattr(VanillaConfig(decoder_d_ff=64), name)
     assert read_recipe(train="pairs.tsv", output_dir="out", **{name: str(value)}).config == {name: value}
 
 

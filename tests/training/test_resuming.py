@@ -10,7 +10,10 @@ import pytest
 import torch
 
 from modeling_vanilla import UserError
+from modeling_vanilla.data.swapped_dataset import SwappedDataset
 from modeling_vanilla.training.run import train
+from modeling_vanilla.training.trainer.budget import Budget
+from tests.toy_translator import toy_pairs
 from tests.training.helpers import PROCESSES, AtStep, assert_same_weights, run_options, small_trainer, write_corpus
 
 
@@ -72,7 +75,7 @@ def test_a_full_disk_keeps_the_last_good_checkpoint(tmp_path, monkeypatch):
 
 def test_twenty_kills_lose_only_the_steps_since_the_last_checkpoint(tmp_path):
     write_corpus(tmp_path)
-    settings = {"max_steps": 90, "save_steps": 2, "eval_steps": 6}
+    settings = {"max_steps": 90, "save_steps": 2, "eval_steps": 6, "swaps": 0.2}
     options, checkpoints = run_options(tmp_path, **settings), tmp_path / "model/_run/checkpoints"
     chance, reached, during_a_save = random.Random(0), 0, 0
 
@@ -99,3 +102,25 @@ def test_twenty_kills_lose_only_the_steps_since_the_last_checkpoint(tmp_path):
     assert train(**options).scores == train(**run_options(tmp_path, "whole", **settings)).scores
     assert_same_weights(tmp_path / "model", tmp_path / "whole")
     assert_same_weights(checkpoints / "checkpoint-90", tmp_path / "whole/_run/checkpoints/checkpoint-90")
+
+
+@pytest.mark.parametrize(
+    "batches", [{}, {"batch_tokens": None, "per_device_train_batch_size": 16, "sortish_sampler": True}]
+)
+def test_a_run_with_swaps_resumes_exactly_in_a_later_epoch(tmp_path, monkeypatch, batches):
+    def stop_in_the_third_epoch(budget, args, state, *others, **options):
+        if 2 < state.epoch < 3:
+            os.kill(os.getpid(), signal.SIGINT)
+        on_step_end(budget, args, state, *others, **options)
+
+    write_corpus(tmp_path, pairs=toy_pairs()[:60])
+    settings = {"max_steps": None, "num_train_epochs": 4, "swaps": 1, **batches}
+    on_step_end, set_epoch, epochs = Budget.on_step_end, SwappedDataset.set_epoch, set()
+    monkeypatch.setattr(SwappedDataset, "set_epoch", lambda self, epoch: epochs.add(epoch) or set_epoch(self, epoch))
+    train(**run_options(tmp_path, "whole", **settings))
+    assert epochs == {0, 1, 2, 3}
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Budget, "on_step_end", stop_in_the_third_epoch)
+        train(**run_options(tmp_path, **settings))
+    train(**run_options(tmp_path, **settings))
+    assert_same_weights(*(next((tmp_path / name).glob("_run/checkpoints/checkpoint-*")) for name in ("whole", "model")))

@@ -108,6 +108,10 @@ def test_a_folder_that_holds_something_else_or_is_in_use_is_refused(tmp_path):
         ({"r_drop": -1}, "r_drop must be 0 or more"),
         ({"seed": 2**32}, "seed must be from 0"),
         ({"target_lang": "null"}, "--target-lang"),
+        ({"swaps": -1}, "swaps must be from 0"),
+        ({"gnmt_alpha": "nan"}, "gnmt_alpha must be from"),
+        ({"keep": "everything"}, "--keep takes"),
+        ({"license": "Apache 2.0"}, "Did you mean apache-2.0"),
         ({"model": "."}, "never changed"),
     ],
 )
@@ -140,12 +144,14 @@ def test_the_papers_recipes_run_on_a_dataset_laid_out_like_wmt14(tmp_path, recip
     card = f"---\nconfigs:\n- config_name: {language}-en\n  data_dir: {language}-en\n---\n"
     (tmp_path / "wmt14/README.md").write_text(card)
     small = {"d_model": 16, "d_ff": 16, "encoder_layers": 1, "decoder_layers": 1, "max_steps": 2, "logging_steps": 1}
-    train(CONFIGURATION / f"{recipe}.yaml", dataset=tmp_path / "wmt14", output_dir=tmp_path / "model", **small)
+    result = train(CONFIGURATION / f"{recipe}.yaml", dataset=tmp_path / "wmt14", output_dir=tmp_path / "model", **small)
     (group, _) = torch.load(tmp_path / "model/_run/checkpoints/checkpoint-2/optimizer.pt")["param_groups"]
     assert (group["betas"], group["eps"], group["weight_decay"]) == ((0.9, 0.98), 1e-9, 0)
     assert group["lr"] == pytest.approx(16**-0.5 * 3 * 4000**-1.5)
     config = json.loads((tmp_path / "model/config.json").read_text())
     assert (config["dropout"], config["label_smoothing"]) == (0.3 if recipe == "big" else 0.1, 0.1)
+    plan = json.loads((tmp_path / "model/_run/plan.json").read_text())["plan"]
+    assert (plan["swaps"], plan["chooses_length_penalty"], result.gnmt_alpha) == (0, False, 0.6)
 
 
 def test_averaging_is_the_arithmetic_mean(tmp_path):
@@ -164,14 +170,14 @@ def fine_tune(folder, pairs, **options):
     return train(model=start, train=files[0], valid=files[1], **settings)
 
 
-def test_fine_tuning_learns_in_fp32_reports_overlap_and_leaves_its_start(tmp_path, capsys):
+def test_fine_tuning_learns_in_fp32_removes_overlap_and_leaves_its_start(tmp_path, capsys):
     save_toy_translator(tmp_path / "start")
     toy_translator()[0].half().save_pretrained(tmp_path / "start")
     before = contents(tmp_path / "start")
     swapped = [(en, de.replace("Katze", "?").replace("Kuh", "Katze").replace("?", "Kuh")) for en, de in toy_pairs()]
     result = fine_tune(tmp_path, swapped, max_steps=80, dropout=0.05)
     assert result.scores.chrf > result.scores_before.chrf + 5
-    assert "5 of the 20 validation sentences are also in the training data" in capsys.readouterr().err
+    assert "Took 5 pairs out of training" in capsys.readouterr().err
     assert {weight.dtype for weight in load_file(tmp_path / "tuned/model.safetensors").values()} == {torch.float32}
     assert contents(tmp_path / "start") == before
 

@@ -1,6 +1,7 @@
 """`vanilla train` as one call: from a recipe to a model folder."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,8 @@ from transformers.utils import logging
 
 from ...console import console, notice
 from ...errors import UserError
-from ...evaluation.scoring import Scores
 from ..hub import upload
+from ..licenses import check_license
 from ..trainer.arguments import VanillaTrainingArguments
 from ..trainer.conflicts import argument_that_needs_padding
 from ..trainer.progress_bar import describe
@@ -21,11 +22,14 @@ from ..trainer.schedule import stock_scheduler
 from ..trainer.sharding import is_launched_sharded
 from ..trainer.vanilla_trainer import VanillaTrainer
 from .averaging import Snapshots
-from .finishing import Result, finish
+from .finishing import finish
+from .identity import Request, is_format_1, request_of
 from .plan import Machine, micro_batches
-from .preparation import PreparedRun, initial_model, prepare
+from .preparation import PreparedRun, initial_model, prepare, with_languages, with_swaps
 from .recipe import Recipe, read_recipe
-from .run_folder import RunFolder, request_of
+from .result import Result, recall
+from .run_folder import RunFolder
+from .starting_model import StartingModel
 
 DEFAULTS = {"eval_strategy": "steps", "eval_steps": 0.1, "logging_steps": 25, "save_total_limit": 1, "save_minutes": 10}
 
@@ -33,7 +37,7 @@ DEFAULTS = {"eval_strategy": "steps", "eval_steps": 0.1, "logging_steps": 25, "s
 def train(recipe: str | Path | None = None, **options: Any) -> Result | None:
     """Trains or resumes the run that the recipe and the options describe. Only the first process gets a result."""
     wanted = read_recipe(recipe, **options)
-    folder = RunFolder(wanted.output_dir)
+    folder, start = RunFolder(wanted.output_dir), StartingModel(wanted.model) if wanted.model else None
     # This checks the options and joins the other processes. The plan will choose the real warm-up.
     args = training_arguments(wanted, folder, {"warmup_steps": 1})
     with ExitStack() as stack:
@@ -44,23 +48,26 @@ def train(recipe: str | Path | None = None, **options: Any) -> Result | None:
             stack.callback(logging.enable_progress_bar)
         stack.callback(folder.lock.release)
 
-        repo_id = on_first_rank(lambda: start(wanted, folder, args))
+        repo_id, request = on_first_rank(lambda: begin(wanted, start, folder, args))
+        result = None
         if on_first_rank(folder.is_finished):
             notice(f"The run in {folder.root} is already finished.")
         else:
-            prepared = on_first_rank(lambda: prepare(wanted, folder, Machine.of(args), args.seed))
-            trainer = fit(wanted, prepared, folder)
+            prepared = on_first_rank(lambda: prepare(wanted, start, request, folder, Machine.of(args), args.seed))
+            trainer = fit(wanted, start, prepared, folder)
             if args.process_index == 0:
-                finish(wanted, prepared, folder, trainer, repo_id)
+                result = finish(wanted, start, prepared, folder, trainer, repo_id)
         if args.process_index > 0:
             return None
+        folder.remove_private_files()
+        if result is None:
+            validated_on = with_languages(wanted.valid or wanted.corpora[0], folder.read("plan")["config"])
+            result = recall(folder, validated_on, args.device)
         url = None
         if repo_id:
             private = args.hub_private_repo is not False
             url = upload(folder.root, repo_id, private=private, token=args.hub_token, revision=args.hub_revision)
-        saved = folder.read("result")
-        saved.update({name: Scores(**value) for name, value in saved.items() if isinstance(value, dict)})
-        return Result(**{**saved, "output_dir": wanted.output_dir, "url": url})
+        return replace(result, output_dir=wanted.output_dir, url=url)
 
 
 def training_arguments(recipe: Recipe, folder: RunFolder, chosen: dict[str, Any]) -> VanillaTrainingArguments:
@@ -96,27 +103,34 @@ def refuse_unusable(args: Any, given: dict[str, Any]) -> None:
         raise UserError(f"lr_scheduler_kwargs does not suit {args.lr_scheduler_type.value}: {error}") from error
 
 
-def start(recipe: Recipe, folder: RunFolder, args: Any) -> str | None:
-    """Finds the mistakes that need no data, claims the folder, and returns the repository to upload to."""
+def begin(recipe: Recipe, start: StartingModel | None, folder: RunFolder, args: Any) -> tuple[str | None, Request]:
+    """Finds the mistakes that need no data and claims the folder. Returns where to upload, and the run's identity."""
     refuse_unusable(args, recipe.training)
-    if recipe.model and folder.root.resolve().is_relative_to(Path(recipe.model).resolve()):
+    if start and folder.root.resolve().is_relative_to(Path(start.source).resolve()):
         raise UserError(f"--output-dir must lie outside {recipe.model}: the starting model is never changed.")
     wants_upload = recipe.training.get("push_to_hub")
+    # A started run goes on with the licence that it was given, unless the Hub must accept it.
+    if recipe.license and (wants_upload or not folder.is_started()):
+        check_license(recipe.license)
+    elif wants_upload and start and isinstance(start.credit.license, str):
+        check_license(start.credit.license)
     repo_id = repository_for(folder.root, args.hub_model_id, args.hub_token) if wants_upload else None
-    folder.claim(request_of(recipe))
-    return repo_id
+    request = request_of(recipe, start, format_1=folder.is_started() and is_format_1(folder.read("plan")))
+    folder.claim(request)
+    return repo_id, request
 
 
-def fit(recipe: Recipe, prepared: PreparedRun, folder: RunFolder) -> VanillaTrainer:
+def fit(recipe: Recipe, start: StartingModel | None, prepared: PreparedRun, folder: RunFolder) -> VanillaTrainer:
     args = training_arguments(recipe, folder, prepared.plan.training)
-    model, tokenizer = initial_model(recipe, prepared, folder, args.seed)
+    args.hub_token = None  # or every checkpoint would hold it
+    model, tokenizer = initial_model(start, prepared, folder, args.seed)
     if args.batch_tokens and "gradient_accumulation_steps" not in recipe.training:
         args.gradient_accumulation_steps = micro_batches(model.config, args.batch_tokens, args)
     describe(model, args, is_new=recipe.model is None)
     trainer = VanillaTrainer(
         model,
         args,
-        train_dataset=prepared.train,
+        train_dataset=with_swaps(prepared, model.config, tokenizer, args.seed),
         eval_dataset=prepared.valid,
         processing_class=tokenizer,
         callbacks=[Snapshots(folder.snapshots, prepared.plan.average_last)],

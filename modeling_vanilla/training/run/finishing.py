@@ -1,12 +1,12 @@
 """The end of a run: its weights are chosen, and its folder becomes a model."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
 from ...atomic import written_aside
 from ...errors import UserError
-from ...evaluation.scoring import Scores
-from ...pretrained.credit import Credit, read_credit
+from ...pretrained.credit import Credit
+from ...translation.translator import Translator
 from ..card import CardFacts, write_card
 from ..trainer.checkpoints import WRITE_ERRORS
 from ..trainer.pushing import card_recipe
@@ -15,40 +15,38 @@ from .averaging import Snapshots
 from .curves import draw_curves
 from .preparation import PreparedRun, initial_model
 from .recipe import Recipe
+from .result import Result, samples_of, store
 from .run_folder import RunFolder
-from .selection import candidates, keep_best, try_out
+from .selection import can_choose_length_penalty, candidates, choose_length_penalty, keep_best, try_out
+from .starting_model import StartingModel
 
 SAMPLES = 3
 
 
-@dataclass(frozen=True)
-class Result:
-    output_dir: str
-    kept: str  # which weights the folder holds
-    scores: Scores  # on the validation pairs
-    scores_before: Scores | None  # of the starting model, when fine-tuning
-    scores_after: Scores  # of the best trained weights, which a fine-tuning run may not have kept
-    samples: list[tuple[str, str, str]]  # source, translation, reference
-    steps: int
-    seconds: float
-    target_tokens: int
-    skipped_steps: int
-    url: str | None = None
-
-
 def finish(
-    recipe: Recipe, prepared: PreparedRun, folder: RunFolder, trainer: VanillaTrainer, repo_id: str | None
-) -> None:
+    recipe: Recipe,
+    start: StartingModel | None,
+    prepared: PreparedRun,
+    folder: RunFolder,
+    trainer: VanillaTrainer,
+    repo_id: str | None,
+) -> Result:
     """Chooses the weights, writes the model folder, and only then records that the run is finished."""
     tokenizer, valid, state, args = trainer.processing_class, prepared.valid_text, trainer.state, trainer.args
-    model = initial_model(recipe, prepared, folder, args.seed)[0].to(args.device)  # free of the trainer's wrappers
+    model = initial_model(start, prepared, folder, args.seed)[0].to(args.device)  # free of the trainer's wrappers
+    if (alpha := recipe.gnmt_alpha) is not None:
+        model.generation_config.gnmt_alpha, model.generation_config.length_penalty = alpha, None
     options = candidates(trainer.model, Snapshots(folder.snapshots, prepared.plan.average_last), state)
-    before = try_out("the starting model", model, tokenizer, valid, recipe.bleu_tokenizer) if recipe.model else None
+    before = try_out("the starting model", model, tokenizer, valid, recipe.bleu_tokenizer) if start else None
     kept = after = keep_best(model, tokenizer, options, valid, recipe.bleu_tokenizer)
-    if before and before.scores.chrf >= after.scores.chrf:
-        kept, model = before, initial_model(recipe, prepared, folder, args.seed)[0]
+    if start and before and before.scores.chrf >= after.scores.chrf:
+        kept = before
+        model.load_state_dict(start.loaded[0].state_dict())
+    elif prepared.plan.chooses_length_penalty and can_choose_length_penalty(model, valid):
+        kept = after = choose_length_penalty(model, tokenizer, kept, valid, recipe.bleu_tokenizer)
+        alpha = model.generation_config.gnmt_alpha
 
-    credit = read_credit(recipe.model) if recipe.model else Credit()
+    credit = start.credit if start else Credit()
     facts = CardFacts(
         repo_id=repo_id,
         train_pairs=prepared.train_pairs,
@@ -58,23 +56,25 @@ def finish(
         scores=kept.scores,
         **{**credit.metadata(), **({"license": recipe.license} if recipe.license else {})},
     )
-    step = max(len(valid) // SAMPLES, 1)
+    pairs = list(zip(valid["source"], valid["target"], strict=True))[:: max(len(valid) // SAMPLES, 1)]
     result = Result(
         output_dir=recipe.output_dir,
         kept=kept.name,
         scores=kept.scores,
         scores_before=before.scores if before else None,
         scores_after=after.scores,
-        samples=list(zip(valid["source"], kept.translations, valid["target"], strict=True))[::step][:SAMPLES],
+        samples=samples_of(pairs[:SAMPLES], Translator(model, tokenizer)),
         steps=state.global_step,
+        gnmt_alpha=alpha,
         **asdict(trainer.budget.tally),
     )
     try:
         publish(folder, model, tokenizer, facts, credit)
         draw_curves(state.log_history, folder.root / "curves.png")
-        folder.write("result", asdict(result))
+        store(asdict(result), folder)
     except WRITE_ERRORS as error:
         raise UserError(f"cannot write {folder.root}: {error}\nFree some space, then repeat the command.") from error
+    return result
 
 
 def publish(folder: RunFolder, model: Any, tokenizer: Any, facts: CardFacts, credit: Credit) -> None:

@@ -10,6 +10,7 @@ from ...model.configuration_transformer import PRESETS, VanillaConfig
 from .recipe import BUDGET, Recipe
 
 BYTES_PER_TOKEN = 4.3  # roughly, for sizing before there is a tokenizer
+SWAPS = 0.03
 
 
 def shape(layers: int, d_model: int, d_ff: int, heads: int = 4) -> dict[str, int]:
@@ -43,11 +44,15 @@ class Plan:
     regularisation: dict[str, float]
     training: dict[str, Any]
     average_last: int
+    # The defaults of these are what a plan of format 1, which lacks them, meant.
+    swaps: float = 0.0  # tokens of swapped pairs for each token of the corpus
+    chooses_length_penalty: bool = False
 
 
 def layer_parameters(config: VanillaConfig) -> int:
-    attention, feed_forward = 4 * config.d_model**2, 2 * config.d_model * config.d_ff
-    return (attention + feed_forward) * config.encoder_layers + (2 * attention + feed_forward) * config.decoder_layers
+    attention, width = 4 * config.d_model**2, 2 * config.d_model
+    encoder, decoder = attention + width * config.d_ff, 2 * attention + width * (config.decoder_d_ff or config.d_ff)
+    return encoder * config.encoder_layers + decoder * config.decoder_layers
 
 
 def tokens_to_train(recipe: Recipe, config: VanillaConfig, corpus_tokens: float, machine: Machine) -> float:
@@ -113,7 +118,10 @@ def choose_plan(recipe: Recipe, config: VanillaConfig, corpus_tokens: int, valid
     if given.keys().isdisjoint(BUDGET):
         chosen.update(max_steps=steps, plateau_patience=2)
     regularisation = {"dropout": choose_dropout(config, tokens, corpus_tokens)}
-    return Plan({} if recipe.model or "dropout" in recipe.config else regularisation, chosen, recipe.average_last or 3)
+    if recipe.model or "dropout" in recipe.config:
+        regularisation = {}
+    swaps = SWAPS if recipe.swaps is None else recipe.swaps
+    return Plan(regularisation, chosen, recipe.average_last or 3, swaps, recipe.gnmt_alpha is None)
 
 
 def choose_batch(recipe: Recipe, tokens: float, corpus_tokens: int, machine: Machine) -> int:

@@ -1,6 +1,7 @@
 """From a recipe to what the trainer needs: clean pairs, a tokenizer, token ids and a model."""
 
 import shutil
+from copy import deepcopy
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -12,20 +13,25 @@ from ...console import notice
 from ...data.cleaning import clean
 from ...data.corpus import Corpus
 from ...data.encoding import encode, mix
+from ...data.look_alikes import plain
 from ...data.readers import read_pairs
 from ...data.splitting import count_overlap, hold_out, remove_overlap
+from ...data.swapped_dataset import SwappedDataset
+from ...data.swaps import Swaps
 from ...data.tokenizer import train_tokenizer
 from ...errors import UserError
 from ...evaluation.scoring import bleu_metric
 from ...model.configuration_transformer import VanillaConfig
 from ...model.generation_options import paper_generation_config
 from ...model.modeling_transformer import VanillaForConditionalGeneration
-from ...pretrained.loading import load
+from .identity import FORMAT, Request, is_format_1
 from .plan import Machine, Plan, choose_plan, choose_size
 from .recipe import Recipe
-from .run_folder import RunFolder, request_of
+from .run_folder import RunFolder
+from .starting_model import StartingModel
 
 MAX_TOKENS = 1024  # a side
+LANGUAGES = ("source_lang", "target_lang")
 SPLIT_SEED = 0  # not the run's: runs that differ in seed must share their validation pairs
 CHANGEABLE = {"dropout", "attention_dropout", "label_smoothing"}  # in a model that is already trained
 
@@ -38,19 +44,23 @@ class PreparedRun:
     config: dict[str, Any]
     train: Dataset
     valid: Dataset
+    train_text: Dataset
     valid_text: Dataset
     train_pairs: int
 
 
-def prepare(recipe: Recipe, folder: RunFolder, machine: Machine, seed: int) -> PreparedRun:
+def prepare(
+    recipe: Recipe, start: StartingModel | None, request: Request, folder: RunFolder, machine: Machine, seed: int
+) -> PreparedRun:
     """Everything here is cached or frozen, so a resumed run passes through it in seconds."""
     frozen = folder.read("plan")
-    config, tokenizer = starting_point(recipe) if recipe.model else (None, None)
+    config, tokenizer = starting_point(recipe, start) if start else (None, None)
     languages = languages_of(recipe.corpora[0], config)
     bleu_metric(languages["target_lang"], recipe.bleu_tokenizer)  # a missing analyser is found now, not at the end
     parts, valid_text = clean_and_split(recipe, languages, folder)
-    data = [[len(text), text_bytes(text)] for text in (*parts, valid_text)]  # a dataset may change under its name
-    if frozen and frozen["data"] != data:
+    train_text = concatenate_datasets([part for part in parts if len(part)])
+    data = [[len(text), text_bytes(text)] for text in parts]  # another release may read the same files differently
+    if frozen and frozen["data"][: len(data)] != data and not folder.read("result"):
         raise UserError(f"{folder.root} holds a run on other data. Restore the data, or choose another --output-dir.")
 
     if config is not None:
@@ -60,51 +70,62 @@ def prepare(recipe: Recipe, folder: RunFolder, machine: Machine, seed: int) -> P
     else:
         settings = choose_size(recipe, sum(map(text_bytes, parts)), machine)
         checked_config(settings)
-        tokenizer = train_tokenizer(concatenate_datasets(parts), settings["vocab_size"])
+        tokenizer = train_tokenizer(train_text, settings["vocab_size"])
         shutil.rmtree(folder.tokenizer, ignore_errors=True)
         tokenizer.save_pretrained(folder.tokenizer)
         settings["vocab_size"] = len(tokenizer)
     config = config or checked_config(settings)
 
     limit = min(config.position_limit, MAX_TOKENS)
-    *encoded, valid = (encode(text, tokenizer, folder.cache, limit) for text in (*parts, valid_text))
+    encoded = [encode(text, tokenizer, folder.cache, limit) for text in parts]
+    valid = encode(as_read_in_training(valid_text), tokenizer, folder.cache, limit)
     train = mix(encoded, [corpus.weight for corpus in recipe.corpora], seed, folder.cache)
     if not len(train) or not len(valid):
         raise UserError(f"no {'validation' if len(train) else 'training'} pair is short enough for this model.")
 
     if not frozen:
-        plan = choose_plan(recipe, config, target_tokens(train), target_tokens(valid), machine)
+        plan = choose_plan(recipe, config, count_labels(train), count_labels(valid), machine)
         settings = {**settings, **plan.regularisation, **languages}
-        frozen = {"request": request_of(recipe), "data": data, "config": settings, "plan": asdict(plan)}
+        frozen = {"format": FORMAT, "request": request, "data": data, "config": settings, "plan": asdict(plan)}
         folder.write("plan", frozen)
-    return PreparedRun(Plan(**frozen["plan"]), frozen["config"], train, valid, valid_text, sum(map(len, encoded)))
+    plan, pair_count = Plan(**frozen["plan"]), sum(map(len, encoded))
+    return PreparedRun(plan, frozen["config"], train, valid, train_text, valid_text, pair_count)
 
 
-def starting_point(recipe: Recipe) -> tuple[VanillaConfig, Any]:
+def with_swaps(prepared: PreparedRun, config: VanillaConfig, tokenizer: Any, seed: int) -> Dataset | SwappedDataset:
+    if not prepared.plan.swaps:
+        return prepared.train
+    swaps = Swaps(prepared.train_text, (config.source_lang, config.target_lang))
+    tokens, limit = prepared.plan.swaps * count_labels(prepared.train), min(config.position_limit, MAX_TOKENS)
+    return SwappedDataset(prepared.train, swaps, tokenizer, tokens=tokens, max_tokens=limit, seed=seed)
+
+
+def starting_point(recipe: Recipe, start: StartingModel) -> tuple[VanillaConfig, Any]:
     if fixed := sorted(recipe.config.keys() - CHANGEABLE) + ["preset"] * bool(recipe.preset):
         raise UserError(f"{fixed[0]} cannot be changed in a model that is already trained. Leave out it or --model.")
     checked_config(recipe.config)
-    model, tokenizer = load(str(recipe.model))
+    model, tokenizer = start.loaded
     return model.config, tokenizer
 
 
 def languages_of(corpus: Corpus, start: VanillaConfig | None) -> dict[str, Any]:
-    languages = {name: getattr(corpus, name) or getattr(start, name, None) for name in ("source_lang", "target_lang")}
+    languages = {name: getattr(corpus, name) or getattr(start, name, None) for name in LANGUAGES}
     if start is None and not all(languages.values()):
         raise UserError("name the two languages, as in --source-lang en --target-lang de.")
     return languages
 
 
+def with_languages(corpus: Corpus, languages: dict[str, Any]) -> Corpus:
+    return replace(corpus, **{name: getattr(corpus, name) or languages.get(name) for name in LANGUAGES})
+
+
 def clean_and_split(recipe: Recipe, languages: dict[str, Any], folder: RunFolder) -> tuple[list[Dataset], Dataset]:
     """The training pairs of each corpus, and the validation pairs: given, or held out of the first corpus."""
-
-    def with_languages(corpus: Corpus) -> Corpus:
-        return replace(corpus, **{name: getattr(corpus, name) or code for name, code in languages.items()})
-
-    valid = read_validation(with_languages(recipe.valid)) if recipe.valid else None  # first, as it fails sooner
-    parts = []
+    # The validation pairs are read first, as they fail sooner.
+    valid = read_validation(with_languages(recipe.valid, languages)) if recipe.valid else None
+    frozen, parts = folder.read("plan"), []
     for corpus in recipe.corpora:
-        pairs, report = clean(with_languages(corpus), folder.cache)
+        pairs, report = clean(with_languages(corpus, languages), folder.cache, resuming=frozen is not None)
         notice(report.summary())
         parts.append(pairs)
     if valid is None:
@@ -112,12 +133,31 @@ def clean_and_split(recipe: Recipe, languages: dict[str, Any], folder: RunFolder
         first, valid = hold_out(parts[0], size, SPLIT_SEED, folder.cache)
         notice(f"Held out {len(valid):,} pairs for validation.")
         return [first, *(remove_overlap(part, valid, folder.cache) for part in parts[1:])], valid
-    if shared := count_overlap(concatenate_datasets(parts), valid):
-        notice(
-            f"{shared:,} of the {len(valid):,} validation sentences are also in the training data, "
-            "so the validation score is too kind."
+    if is_format_1(frozen):  # that run began with them in
+        return parts, valid
+    return without_validation(parts, recipe.corpora, as_read_in_training(valid), folder), valid
+
+
+def without_validation(parts: list[Dataset], corpora: list[Corpus], valid: Dataset, folder: RunFolder) -> list[Dataset]:
+    """A validation sentence that was trained on would make the score too kind, and choose the wrong weights."""
+    kept = [
+        part
+        if "in_validation" in corpus.keep or not count_overlap(part, valid)
+        else remove_overlap(part, valid, folder.cache)
+        for part, corpus in zip(parts, corpora, strict=True)
+    ]
+    if not any(map(len, kept)):
+        raise UserError(
+            "every training sentence is also a validation sentence. Leave out --valid to hold some out, "
+            "or add --keep in_validation."
         )
-    return parts, valid
+    if removed := sum(map(len, parts)) - sum(map(len, kept)):
+        notice(f"Took {removed:,} pairs out of training, because their source sentences are in the validation data.")
+    return kept
+
+
+def as_read_in_training(pairs: Dataset) -> Dataset:
+    return Dataset.from_dict({side: [plain(text).strip() for text in pairs[side]] for side in pairs.column_names})
 
 
 def read_validation(corpus: Corpus) -> Dataset:
@@ -139,16 +179,16 @@ def text_bytes(pairs: Dataset) -> int:
     return sum(pc.sum(pc.binary_length(column), min_count=0).as_py() for column in pairs.data.columns)
 
 
-def target_tokens(encoded: Dataset) -> int:
+def count_labels(encoded: Dataset) -> int:
     return pc.sum(pc.list_value_length(encoded.data["labels"])).as_py()
 
 
-def initial_model(recipe: Recipe, prepared: PreparedRun, folder: RunFolder, seed: int) -> tuple[Any, Any]:
+def initial_model(start: StartingModel | None, prepared: PreparedRun, folder: RunFolder, seed: int) -> tuple[Any, Any]:
     set_seed(seed)
-    if not recipe.model:
+    if not start:
         model = VanillaForConditionalGeneration(VanillaConfig(**prepared.config))
         return model, PreTrainedTokenizerFast.from_pretrained(folder.tokenizer)
-    model, tokenizer = load(recipe.model, dtype="float32")  # small updates would be lost in 16 bits
+    model, tokenizer = deepcopy(start.loaded[0]), start.loaded[1]
     model.config.update(prepared.config)
     if model.config.embedding_norm:  # BART's own search is made for summaries, or stops at 20 tokens
         model.generation_config = paper_generation_config(model.config)

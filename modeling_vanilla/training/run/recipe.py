@@ -18,11 +18,12 @@ from ...model.configuration_transformer import PRESETS, VanillaConfig
 from ..trainer.arguments import VanillaTrainingArguments
 
 READING = {"source_lang": str, "target_lang": str, "dataset_config": str, "columns": list}
-READING |= {"delimiter": str, "encoding": str}
+READING |= {"delimiter": str, "encoding": str, "keep": list}
 CORPUS = {**READING, "train": list, "dataset": object, "split": str, "weight": float}
 RUN = {
     **{"valid": list, "valid_split": str, "valid_size": int, "corpora": list, "bleu_tokenizer": str},
     **{"output_dir": str, "model": str, "preset": str, "average_last": int, "license": str},
+    **{"swaps": float, "gnmt_alpha": float},
 }
 # The tokenizer and the class decide the rest of the config.
 FIXED = ("_token_id", "_lang", "is_encoder_decoder", "use_cache", "format_version", "source_vocab_size")
@@ -42,7 +43,7 @@ RIVALS = (
 NOT_NEEDED = {
     "repeating a command resumes its run, and --model fine-tunes": ("resume_from_checkpoint",),
     "resuming needs the optimiser's state, and checkpoints never leave _run/": ("save_only_model",),
-    "a run ends by translating the validation pairs with the paper's search, and keeps the weights that score best": (
+    "a run ends by translating the validation pairs and keeps the weights that score best": (
         *("load_best_model_at_end", "metric_for_best_model", "greater_is_better"),
         *("predict_with_generate", "generation_max_length", "generation_num_beams", "generation_config"),
     ),
@@ -61,13 +62,15 @@ class Recipe:
     preset: str | None = None
     average_last: int | None = None
     license: str | None = None
+    swaps: float | None = None
+    gnmt_alpha: float | None = None
     config: dict[str, Any] = field(default_factory=dict)  # fields of VanillaConfig
     training: dict[str, Any] = field(default_factory=dict)  # fields of VanillaTrainingArguments
 
 
 def read_recipe(path: str | Path | None = None, **options: Any) -> Recipe:
-    settings = {} if path is None else checked(read_yaml(Path(path)), KINDS, f"{path}: ")
-    options = checked({name: value for name, value in options.items() if value is not None}, KINDS, "")
+    settings = {} if path is None else typed_options(read_yaml(Path(path)), KINDS, f"{path}: ")
+    options = typed_options({name: value for name, value in options.items() if value is not None}, KINDS, "")
     for alternatives in (DATA, BUDGET, *RIVALS):
         if options.keys() & alternatives:
             settings = {name: value for name, value in settings.items() if name not in alternatives}
@@ -96,6 +99,9 @@ def refuse_mistakes(settings: dict[str, Any]) -> None:
     for name in ("valid_size", "average_last"):
         if settings.get(name, 1) < 1:
             raise UserError(f"{name} must be 1 or more, not {settings[name]}.")
+    for name, least in (("swaps", 0), ("gnmt_alpha", -10)):
+        if not least <= settings.get(name, 0) <= 10:
+            raise UserError(f"{name} must be from {least} to 10, not {settings[name]}.")
     for rivals in RIVALS:
         if len(given := [name for name in rivals if name in settings]) > 1:
             raise UserError(f"give {given[0]} or {given[1]}, not both.")
@@ -122,7 +128,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return settings
 
 
-def checked(settings: dict[str, Any], kinds: dict[str, Any], where: str) -> dict[str, Any]:
+def typed_options(settings: dict[str, Any], kinds: dict[str, Any], where: str) -> dict[str, Any]:
     result = {}
     for spelling, value in settings.items():
         name = spelling.replace("-", "_")
@@ -180,9 +186,8 @@ def training_corpora(settings: dict[str, Any]) -> list[Corpus]:
             raise UserError(
                 f"each of the corpora is a mapping such as {{train: [a.en, a.de], weight: 2}}, not {entry}."
             )
-        corpora.append(
-            corpus_of({**only(settings, ("source_lang", "target_lang")), **checked(entry, CORPUS, "corpora: ")})
-        )
+        inherited = only(settings, ("source_lang", "target_lang", "keep"))
+        corpora.append(corpus_of({**inherited, **typed_options(entry, CORPUS, "corpora: ")}))
     if not corpora:
         raise UserError("give the training data, with --train FILE [FILE] or --dataset NAME.")
     return corpora

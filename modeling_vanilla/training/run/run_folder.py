@@ -1,23 +1,18 @@
 """`OUTPUT_DIR/_run/`: what the run is, so that the same command resumes it and a different one is refused."""
 
 import json
-from dataclasses import asdict
+import shlex
+import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
 from ...atomic import written_aside
-from ...data.caching import file_digest, fingerprint
-from ...data.corpus import Corpus
+from ...console import notice
 from ...errors import UserError
-from .recipe import Recipe
-
-# Options that may change between attempts, because they do not change what is trained
-INCIDENTAL = (
-    *("push_to_hub", "hub_", "report_to", "run_name", "log", "disable_tqdm", "save_", "dataloader_", "ddp_"),
-    *("gradient_accumulation_steps", "compile_layers", "use_cpu", "local_rank"),
-)
+from .identity import Request, differences
 
 
 class RunFolder:
@@ -28,18 +23,22 @@ class RunFolder:
         self.checkpoints, self.snapshots = self.path / "checkpoints", self.path / "snapshots"
         self.lock = FileLock(self.path / "lock", timeout=0)
 
-    def claim(self, request: dict[str, Any]) -> None:
+    def is_started(self) -> bool:
+        holds_more = any(entry != self.path for entry in self.root.glob("[!.]*"))
+        return holds_more or any(self.checkpoints.glob("checkpoint-*"))
+
+    def claim(self, request: Request) -> None:
         """Takes the folder for this request, unless it holds something else or another process has it."""
-        frozen, holds_more = self.read("plan"), any(entry != self.path for entry in self.root.glob("[!.]*"))
-        is_started = holds_more or any(self.checkpoints.glob("checkpoint-*"))
-        if frozen and is_started:
-            earlier = frozen["request"]
-            if changed := sorted(name for name in earlier | request if earlier.get(name) != request.get(name)):
-                raise UserError(
-                    f"{self.root} holds a different run (it differs in: {', '.join(changed)}), and is left as it is. "
-                    "Repeat that run's command to resume it, or choose another --output-dir."
-                )
-        elif is_started or self.root.is_file():
+        frozen, is_started = self.read("plan"), self.is_started()
+        changed = differences(frozen["request"], request) if frozen else []
+        if changed and is_started:
+            cure = "Repeat that run's command to resume it, or choose another --output-dir."
+            if self.is_finished():
+                cure = f"To train its model further, give --model {shlex.quote(str(self.root))} and a new --output-dir."
+            raise UserError(
+                f"{self.root} holds a different run (it differs in: {', '.join(changed)}), and is left as it is. {cure}"
+            )
+        if (is_started and not frozen) or self.root.is_file():
             raise UserError(f"{self.root} holds something else, and is left as it is. Choose another --output-dir.")
         try:
             self.path.mkdir(parents=True, exist_ok=True)
@@ -48,13 +47,24 @@ class RunFolder:
             raise UserError(f"another process is training in {self.root}. Wait for it, or stop it first.") from None
         except OSError as error:
             raise UserError(f"cannot write {self.root}: {error.strerror}. Choose another --output-dir.") from error
-        if frozen and frozen["request"] != request:  # that attempt left no weights, so a corrected one starts afresh
+        if frozen and not is_started:  # that attempt left no weights, so this one starts afresh
             (self.path / "plan.json").unlink()
 
     def is_finished(self) -> bool:
         """A model that has been deleted is written again, from the last checkpoint."""
         needed = ("_run/result.json", "config.json", "*.safetensors", "tokenizer*.json")
         return all(any(self.root.glob(pattern)) for pattern in needed)
+
+    def remove_private_files(self) -> None:
+        """The cache holds the corpus. Trainer's arguments, which resuming does not read, may hold a Hub token."""
+        for arguments in self.checkpoints.glob("*/training_args.bin"):
+            with suppress(OSError):
+                arguments.unlink()
+        shutil.rmtree(self.cache, ignore_errors=True)
+        if self.cache.exists():
+            notice(
+                f"{self.cache} holds the training text and could not be removed. Delete it before sharing the folder."
+            )
 
     def read(self, name: str) -> Any:
         path = self.path / f"{name}.json"
@@ -63,20 +73,3 @@ class RunFolder:
     def write(self, name: str, content: Any) -> None:
         with written_aside(self.path / f"{name}.json", exclusive=True) as aside:
             aside.write_text(json.dumps(content, indent=2) + "\n")
-
-
-def request_of(recipe: Recipe) -> dict[str, Any]:
-    """What identifies a run. Files count by their contents, so they may move but not change."""
-    request = {
-        "training data": [identity(corpus) for corpus in recipe.corpora],
-        "validation data": recipe.valid and identity(recipe.valid),
-        **{name: getattr(recipe, name) for name in ("valid_size", "model", "preset", "average_last", "bleu_tokenizer")},
-        **recipe.config,
-        **{name: value for name, value in recipe.training.items() if not name.startswith(INCIDENTAL)},
-    }
-    return json.loads(json.dumps(request, default=asdict))
-
-
-def identity(corpus: Corpus) -> dict[str, Any]:
-    dataset = corpus.dataset if isinstance(corpus.dataset, str | None) else fingerprint(corpus.dataset)
-    return {**vars(corpus), "files": [file_digest(file) for file in corpus.files], "dataset": dataset}

@@ -17,6 +17,7 @@ from transformers.trainer import DEFAULT_PROGRESS_CALLBACK, PrinterCallback
 from transformers.trainer_utils import speed_metrics
 
 from ...console import notice
+from ...data.swapped_dataset import SwappedDataset
 from ...errors import UserError
 from ...model.configuration_transformer import VanillaConfig
 from .arguments import Additions, VanillaTrainingArguments
@@ -49,6 +50,8 @@ class Events(TrainerCallback):
     def on_epoch_begin(self, *_: Any, **__: Any) -> None:
         if self.trainer.batches is not None:
             self.trainer.batches.set_epoch(self.epoch)
+        elif isinstance(dataset := self.trainer.train_dataset, SwappedDataset):
+            dataset.set_epoch(int(self.trainer.state.epoch or 0))
         self.epoch += 1
 
     def on_save(self, *_: Any, **__: Any) -> None:

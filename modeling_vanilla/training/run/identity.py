@@ -1,0 +1,65 @@
+"""What makes two commands the same run: the content of the data and of the starting model, and the options."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+from ...data.caching import file_digest, fingerprint
+from ...data.cleaning import describe_content
+from ...data.corpus import Corpus
+from .recipe import Recipe
+from .starting_model import StartingModel
+
+FORMAT = 2  # of plan.json. Format 1 has no number, and knows a dataset and a starting model by their names.
+FORMAT_1_DEFAULTS = {"swaps": 0, "gnmt_alpha": 0.6}  # which the paper's recipes now spell out
+IDENTIFYING = ("valid_size", "preset", "average_last", "bleu_tokenizer", "swaps", "gnmt_alpha")
+# Options that may change between attempts, because they do not change what is trained
+INCIDENTAL = (
+    *("push_to_hub", "hub_", "report_to", "run_name", "log", "disable_tqdm", "save_", "dataloader_", "ddp_"),
+    *("gradient_accumulation_steps", "compile_layers", "use_cpu", "local_rank"),
+)
+
+Request = dict[str, Any]
+
+
+def is_format_1(frozen: dict[str, Any] | None) -> bool:
+    return frozen is not None and "format" not in frozen
+
+
+def request_of(recipe: Recipe, start: StartingModel | None, *, format_1: bool = False) -> Request:
+    """Files count by their contents, so they may move but not change."""
+    options = {name: getattr(recipe, name) for name in IDENTIFYING}
+    request = {
+        "training data": [identity(corpus, format_1) for corpus in recipe.corpora],
+        "validation data": recipe.valid and identity(recipe.valid, format_1),
+        "model": recipe.model if format_1 else start and start.content(),
+        **{name: value for name, value in options.items() if not format_1 or value != FORMAT_1_DEFAULTS.get(name)},
+        **recipe.config,
+        **{name: value for name, value in recipe.training.items() if is_identifying(name)},
+    }
+    return json.loads(json.dumps(request, default=asdict))
+
+
+def is_identifying(name: str) -> bool:
+    return name == "dataloader_drop_last" or not name.startswith(INCIDENTAL)
+
+
+def identity(corpus: Corpus, format_1: bool) -> dict[str, Any]:
+    dataset: Any = corpus.dataset
+    if dataset is not None and not format_1:
+        dataset = describe_content(corpus)
+    elif not isinstance(dataset, str | None):
+        dataset = fingerprint(dataset)
+    keep = [reason for reason in corpus.keep if reason != "slipped_lines"]  # that one changes no pair
+    return {**vars(corpus), "files": [file_digest(file) for file in corpus.files], "dataset": dataset, "keep": keep}
+
+
+def differences(earlier: Request, request: Request) -> list[str]:
+    return sorted(name for name in earlier | request if given(earlier.get(name)) != given(request.get(name)))
+
+
+def given(value: Any) -> Any:
+    """Without its unset fields, so that a field which a later release adds does not make another run."""
+    if isinstance(value, dict):
+        return {name: given(each) for name, each in value.items() if each not in (None, [])}
+    return [given(each) for each in value] if isinstance(value, list) else value
