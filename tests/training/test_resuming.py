@@ -105,7 +105,7 @@ def test_twenty_kills_lose_only_the_steps_since_the_last_checkpoint(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "batches", [{}, {"batch_tokens": None, "per_device_train_batch_size": 16, "sortish_sampler": True}]
+    "batches", [{}, {"batch_tokens": None, "per_device_train_batch_size": 16, "dataloader_drop_last": True}]
 )
 def test_a_run_with_swaps_resumes_exactly_in_a_later_epoch(tmp_path, monkeypatch, batches):
     def stop_in_the_third_epoch(budget, args, state, *others, **options):
