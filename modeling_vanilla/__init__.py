@@ -14,11 +14,14 @@ from .translation.pipeline import register_pipeline
 if TYPE_CHECKING:
     from .training.trainer.arguments import VanillaTrainingArguments
     from .training.trainer.vanilla_trainer import VanillaTrainer
+    from .translation.marked import MarkedText, Span
     from .translation.protection.glossary import Glossary
     from .translation.translator import Translator
 
 __all__ = [
     "Glossary",
+    "MarkedText",
+    "Span",
     "Translator",
     "UserError",
     "VanillaConfig",
@@ -37,6 +40,8 @@ register_pipeline()
 # Imported on first use: Trainer and datasets take seconds to import, and translating needs neither.
 _LAZY = {
     "Glossary": ".translation.protection.glossary",
+    "MarkedText": ".translation.marked",
+    "Span": ".translation.marked",
     "Translator": ".translation.translator",
     "VanillaTrainer": ".training.trainer.vanilla_trainer",
     "VanillaTrainingArguments": ".training.trainer.arguments",

@@ -1,6 +1,7 @@
 """An output file that appears only when it is complete."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -10,6 +11,9 @@ from typing import TextIO
 from .atomic import written_aside
 from .data.lines import DECOMPRESSORS, File
 from .errors import UserError
+
+DESCRIPTORS = re.compile(r"/dev/fd|/proc/\d+(?:/task/\d+)?/fd")
+MOST_LINKS = 40
 
 
 def refuse_overwriting(output: str | Path, inputs: Iterable[File | None]) -> None:
@@ -22,13 +26,25 @@ def refuse_overwriting(output: str | Path, inputs: Iterable[File | None]) -> Non
                     raise UserError(f"{output} is also an input, and is left as it is. Choose another --output.")
 
 
+def is_open_stream(path: str | Path) -> bool:
+    """Whether the name leads to a descriptor, as /dev/stdout does. The shell may have opened it with `>>`."""
+    link = Path(path).absolute()
+    for _ in range(MOST_LINKS):
+        if DESCRIPTORS.fullmatch(link.parent.resolve().as_posix()):
+            return True
+        if not link.is_symlink():
+            return False
+        link = link.parent / link.readlink()
+    return False
+
+
 @contextmanager
 def output_file(path: str | Path) -> Iterator[TextIO]:
     """UTF-8 text, compressed if the name says so. An earlier file is replaced only if the block raises nothing."""
     opener = DECOMPRESSORS.get(Path(path).suffix.lower(), open)
     try:
-        if Path(path).exists() and not Path(path).is_file():  # a pipe or a device cannot be replaced
-            with opener(path, "wt", encoding="utf-8", newline="\n") as file:
+        if is_open_stream(path) or (Path(path).exists() and not Path(path).is_file()):  # these cannot be replaced
+            with opener(path, "at", encoding="utf-8", newline="\n") as file:
                 yield file
             return
         final = Path(path).resolve()

@@ -15,7 +15,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--output", metavar="FILE", help="write here, once all is done (default: standard output)")
     parser.add_argument("--encoding", default="utf-8", metavar="NAME", help="of the files read (default: utf-8)")
     parser.add_argument("--no-split", action="store_true", help="take each line as one sentence")
-    parser.add_argument("--no-protect", action="store_true", help="show the model URLs, tags and placeholders too")
+    protection = parser.add_mutually_exclusive_group()
+    protection.add_argument("--protect", nargs="+", action="extend", metavar="REGEX", help="keep these unchanged too")
+    protection.add_argument("--no-protect", action="store_true", help="give what the model writes, with no repairs")
     parser.add_argument("--glossary", metavar="FILE", help="a table of terms and the translations that they must get")
     parser.add_argument("--columns", nargs=2, metavar=("TERM", "TRANSLATION"), help="the glossary's, by name or number")
     kinds = parser.add_mutually_exclusive_group()
@@ -27,6 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from modeling_vanilla.errors import UserError
 
+    for option in ("input", "output", "glossary", "score"):
+        if getattr(args, option) == "":  # an unset variable in a script: the standard stream is not what it meant
+            raise UserError(f"--{option} is empty. Give it the name of a file.")
     if args.texts and args.input:
         raise UserError("Give either TEXT or --input, and not both.")
     if args.score and (not args.input or args.glossary):
@@ -63,7 +68,7 @@ def translate(args: argparse.Namespace) -> None:
         n_best=args.n_best,
         encoding="utf-8" if args.texts else args.encoding,
         split_sentences=not args.no_split,
-        protect=not args.no_protect,
+        protect=args.protect or not args.no_protect,
         glossary=glossary,
         **search_options(args),
     )

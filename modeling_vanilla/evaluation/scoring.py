@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from unicodedata import normalize
 
 from sacrebleu.metrics import BLEU, CHRF
 
@@ -64,7 +65,8 @@ def score(
 ) -> Scores:
     """Scores translations against reference sets: `references[k][i]` is the k-th reference of sentence i."""
     require_aligned(hypotheses, references)
-    hypotheses, references = list(hypotheses), [list(reference_set) for reference_set in references]
+    # An accent may be a character of its own, as macOS writes it, and no reader could tell.
+    hypotheses, *references = ([normalize("NFC", text) for text in texts] for texts in (hypotheses, *references))
     bleu, chrf = bleu_metric(target_lang, tokenize), CHRF()
     return Scores(
         bleu=bleu.corpus_score(hypotheses, references).score,

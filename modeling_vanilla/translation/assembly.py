@@ -2,67 +2,77 @@
 
 import heapq
 from collections.abc import Sequence
-from dataclasses import dataclass
+from itertools import accumulate, groupby
 from typing import Any
 
-from .protection.spans import CLOSING, OPENING, hide_spans
+from .marked import Part, Span
+from .protection.marks import Found
 from .protection.words import space_after
+from .results import Translation
 
 
-@dataclass(frozen=True)
-class Translation:
-    text: str
-    score: float = 0.0  # the log-probability over the length penalty, summed over the text's sentences
-    hit_limit: bool = False  # a sentence was stopped at its length limit
-    empty_sentence: bool = False  # the model wrote nothing for a sentence
-
-    @property
-    def fault(self) -> str | None:
-        if self.hit_limit:
-            return "the translation was stopped at its length limit, and may repeat itself or be unfinished"
-        return "the model wrote nothing for a sentence" if self.empty_sentence else None
-
-
-def assemble(parts: Sequence[str | list[Translation]], n: int) -> list[Translation]:
+def assemble(row: Sequence[Part | list[Translation]], n: int) -> list[Translation]:
     """The `n` best ways to choose one translation of each sentence, joined with what lies between them."""
-    if len(parts) == n == 1 and not isinstance(parts[0], str):
-        return parts[0][:1]
+    if len(row) == n == 1 and isinstance(row[0], list):
+        return row[0][:1]
+    if n == 1:
+        return [join([item[0] if isinstance(item, list) else item for item in row])]
     # A choice is (its translation, the choice before it), so that a long text is not copied for every sentence.
     best: list[tuple[float, Any]] = [(0.0, None)]
-    for part in parts:
-        options = [part] if isinstance(part, str) else part
-        extended = [
-            (total + getattr(option, "score", 0.0), (option, before)) for total, before in best for option in options
-        ]
+    for item in row:
+        options = ranked(item) if isinstance(item, list) else [(0.0, item)]
+        extended = [(total + rank, (option, before)) for total, before in best for rank, option in options]
         best = heapq.nlargest(n, extended, key=lambda choice: choice[0])
-    results: dict[str, Translation] = {}
-    for total, choice in best:
+    results: dict[tuple[Part, ...], Translation] = {}
+    for _, choice in best:
         chosen = []
         while choice is not None:
             option, choice = choice
             chosen.append(option)
-        sentences = [option for option in chosen if isinstance(option, Translation)]
-        text = join(chosen[::-1])
-        flags = any(one.hit_limit for one in sentences), any(one.empty_sentence for one in sentences)
-        results.setdefault(text, Translation(text, total, *flags))
+        translation = join(chosen[::-1])
+        results.setdefault(translation.parts, translation)
     return list(results.values())
 
 
-def join(parts: list[str | Translation]) -> str:
-    pieces, gap, previous = [], [], ""
-    for part in parts:
-        if isinstance(part, str):
-            gap.append(part)
-        elif part.text:
-            pieces += [respaced("".join(gap), previous), part.text]
-            gap, previous = [], part.text
-    return "".join(pieces + gap)
+def ranked(translations: list[Translation]) -> list[tuple[float, Any]]:
+    """One that the checks put later does not come first for its score."""
+    return list(zip(accumulate((one.score for one in translations), min), translations, strict=True))
 
 
-def respaced(gap: str, previous: str) -> str:
+def join(row: Sequence[Part | Translation]) -> Translation:
+    parts: list[Part] = []
+    gap: list[Part] = []
+    sentences: list[Translation] = []
+    for item in row:
+        if isinstance(item, Translation):
+            parts += [*(respaced(gap, sentences[-1].text) if sentences else gap), *item.parts]
+            sentences.append(item)
+            gap = []
+        else:
+            gap.append(item)
+    return Translation(
+        merged(parts + gap),
+        sum(sentence.score for sentence in sentences) + 0.0,
+        min((sentence.confidence for sentence in sentences), default=1.0),
+        tuple(finding for sentence in sentences for finding in sentence.findings),
+    )
+
+
+def respaced(gap: list[Part], previous: str) -> list[Part]:
     """A gap between sentences stays as it is, but an ordinary one is spaced as the target language would."""
-    hidden, tags = hide_spans(gap)
-    if not previous or hidden.lstrip(CLOSING).rstrip(OPENING) not in ("", " "):
-        return gap
-    closing = hidden.count(CLOSING)
-    return "".join([*tags[:closing], space_after(previous), *tags[closing:]])
+    closing, opening = ([p for p in gap if isinstance(p, Span) and p.role == role] for role in ("closing", "opening"))
+    if previous and gap in ([*closing, *opening], [*closing, " ", *opening]):
+        return [*closing, space_after(previous), *opening]
+    return gap
+
+
+def merged(parts: Sequence[Part]) -> tuple[Part, ...]:
+    """Only the caller's own spans stay spans. All that lies between two of them becomes one string."""
+    if len(parts) == 1 and isinstance(parts[0], str):
+        return (parts[0],)
+    result: list[Part] = []
+    plain = (part.text if isinstance(part, Found) else part for part in parts)
+    for is_text, run in groupby(filter(None, plain), lambda part: isinstance(part, str)):
+        group = list(run)
+        result += ["".join(map(str, group))] if is_text else group
+    return tuple(result)

@@ -42,12 +42,12 @@ def translate_file(
     def translate(batch: list[str], first_line: int) -> Iterator[str]:
         found = translator.n_best(batch, 1 if n_best is None else n_best, **options)
         for line, (text, translations) in enumerate(zip(batch, found, strict=True), first_line):
-            if fault := translations[0].fault:
-                notice(f"{name}, line {line}: {fault}.")
+            if translations[0].findings:
+                notice(f"{name}, line {line}: {translations[0].warning}")
             if n_best is None:
                 yield translations[0].text
             else:
-                yield as_json(line=line, source=text, translations=[asdict(one) for one in translations])
+                yield as_json(line=line, source=text, translations=[one.as_dict() for one in translations])
 
     with closing(full_batches(lines, size) if complete else Arrivals(lines, size).batches()) as batches:
         write_results(batches, translate, name, [source], output)

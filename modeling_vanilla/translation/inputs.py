@@ -1,8 +1,9 @@
 """Refuses what cannot be translated, before any time is spent on it."""
 
-from collections.abc import Iterable
+from typing import Any
 
 from ..errors import UserError
+from .marked import MarkedText, Text
 
 MAX_LINE_CHARACTERS = 2_000_000
 
@@ -18,9 +19,11 @@ class TextError(UserError):
         return f"text {self.index + 1}: {self.problem}"
 
 
-def checked(texts: str | Iterable[str]) -> list[str]:
-    texts = [texts] if isinstance(texts, str) else list(texts)
+def checked(texts: Any, allow_marked: bool = False) -> list[Any]:
+    texts = [texts] if isinstance(texts, Text) else list(texts)
     for index, text in enumerate(texts):
+        if allow_marked and isinstance(text, MarkedText):
+            text = str(text)
         if not isinstance(text, str):
             raise TextError(index, f"expected a string, not {type(text).__name__}.")
         if len(text) > MAX_LINE_CHARACTERS and max(map(len, text.split("\n"))) > MAX_LINE_CHARACTERS:

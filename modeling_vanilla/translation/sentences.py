@@ -1,162 +1,176 @@
-"""Turns a text into plain sentences for the model, and remembers what each translation must get back."""
+"""Turns a text into a row of sentences to translate, and of strings and spans to copy."""
 
-import itertools
-import unicodedata
-from bisect import bisect_left, bisect_right
-from dataclasses import dataclass, field
-from typing import Any
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
-import regex
-
+from ..data.look_alikes import plain
 from ..errors import UserError
+from .assembly import merged
+from .marked import MarkedText, Part, Span, Text
+from .protection.alphabet import Alphabet
+from .protection.capitals import is_in_capitals, usual_spelling
 from .protection.glossary import Glossary
-from .protection.spans import BREAK, MARK, TAG_MARKS, WORD, hide_spans, is_quantity, pair_tags, show_spans
-from .protection.words import BLANKS, WORDS, space_between, words_of
+from .protection.icu import icu_spans
+from .protection.marks import (
+    BREAK,
+    MARK,
+    MARK_OF_ROLE,
+    TAG_MARKS,
+    WORD,
+    Found,
+    hide,
+    kind_of,
+    marked_places,
+    pair_up,
+    show,
+)
+from .protection.markup import decode_references
+from .protection.readings import Languages, Sentence
+from .protection.spans import SpanFinder
+from .protection.words import Pattern, single_spaced
+from .results import Finding, Translation
 from .sentence_boundaries import split_long, split_sentences
 
-LANGUAGE_TOKEN = regex.compile(r">>[\w-]+<<")
-HAS_LETTER = regex.compile(r"\p{L}")
-BODY = regex.compile(rf"[^\s\p{{Cc}}{TAG_MARKS}](?:.*[^\s\p{{Cc}}{TAG_MARKS}])?")
-ALL_CAPITALS = regex.compile(r"[\P{L}\p{Lu}]+")
+Row = list[Part | Sentence | list[Translation]]
+
+LANGUAGE_TOKEN = re.compile(r">>([\w-]+)<<")
+# Words, spaces and commas, and one full stop at the end: most lines of most files, and nothing to take apart.
+SIMPLE = re.compile(r"[^\W\d_](?:[^\W\d_A-Z]++|(?<![a-z])[A-Z]|(?:,? |['’-])(?=[^\W\d_]))*+[.?!]?")
+HAS_LETTER = re.compile(r"[^\W\d_]")
+BODY = Pattern(rf"[^\s\p{{Cc}}{TAG_MARKS}](?:.*[^\s\p{{Cc}}{TAG_MARKS}])?")
 AS_READ = str.maketrans({WORD: " Peter ", **dict.fromkeys(TAG_MARKS, "")})  # about what the model reads for a mark
-NAMES, FIRST_NUMBER = ("Tom", "Max", "Anna", "Paul", "Lisa", "Peter"), 15
+LONGEST_LABEL = 40  # characters
 CHARACTERS_A_TOKEN = 16  # no text packs more on average, so a longer one need not be counted
 
 
 @dataclass(frozen=True)
-class Term:
-    """Words of the source that must come out in a given way."""
-
-    words: range
-    accepted: list[str]  # what the model may write for them
-    span: str | None = None  # the protected span that they stand in for
-
-
-@dataclass(frozen=True)
-class Tag:
-    text: str
-    before_word: int
-    closed_by: int | None  # an index into the sentence's tags
-
-
-@dataclass(frozen=True)
-class Sentence:
-    source: str  # what the model reads
-    terms: list[Term] = field(default_factory=list)
-    tags: list[Tag] = field(default_factory=list)
-    in_capitals: bool = False
-
-
-@dataclass(frozen=True)
 class Preparer:
-    tokenizer: Any
-    language: str | None
+    alphabet: Alphabet
+    languages: Languages
     max_tokens: int
     split: bool = True
-    protect: bool = True
+    finder: SpanFinder | None = None  # none if nothing is protected
     glossary: Glossary | None = None
 
-    def __call__(self, text: str) -> list[str | Sentence]:
-        """The text as a row of sentences to translate and strings to copy."""
-        parts: list[str | Sentence] = []
-        prefix = ""
-        for line in text.removeprefix("\ufeff").split("\n"):
+    def __call__(self, text: Text) -> Row:
+        if isinstance(text, str) and self.is_simple(text):
+            return [Sentence(text, self.languages, is_fragment=self.finder is not None and len(text) <= LONGEST_LABEL)]
+        hidden, given = with_marks(text)
+        if self.finder and "\n" in hidden and (syntax := list(icu_spans(hidden))):  # a message laid out on many lines
+            hidden, given = hide(hidden, [*marked_places(hidden, given), *syntax])
+        markup = not isinstance(text, MarkedText) or text.markup
+        row: Row = []
+        remaining, prefix, languages = iter(given), "", self.languages
+        for line in hidden.removeprefix("\ufeff").split("\n"):
             # A multilingual Marian model reads the target language from the first token of each sentence.
             if (token := LANGUAGE_TOKEN.match(line)) and self.knows_language(token[0]):
                 prefix, line = token[0] + " ", line[token.end() :].lstrip(" ")
-            hidden, spans = hide_spans(line, self.protect)
-            remaining = iter(spans)
-            for sentence in split_sentences(hidden, self.language) if self.split else [hidden]:
-                for piece in split_long(sentence, self.fits):
-                    parts += self.prepare(piece, [next(remaining) for _ in MARK.findall(piece)], prefix)
-            parts.append("\n")
-        return [part for part in parts[:-1] if part]
+                languages = Languages(languages.source_code, token[1])
+            spans = take(remaining, line) if given else []
+            if self.finder:
+                line, spans = self.finder(line, spans, markup, self.terms_in(line), languages)
+            in_line = iter(spans)
+            pieces = split_sentences(line, languages.source_code, self.terms_in(line)) if self.split else cells(line)
+            for piece in (piece for sentence in pieces for piece in split_long(sentence, self.fits)):
+                template = Sentence(piece, languages, prefix, take(in_line, piece) if spans else [])
+                template.is_fragment = self.finder is not None and (BREAK in line or len(piece) <= LONGEST_LABEL)
+                row += self.prepare(template, decode=markup and self.finder is not None)
+            row.append("\n")
+        return row[:-1]
+
+    @cached_property
+    def takes_shortcuts(self) -> bool:
+        return not (self.finder and self.finder.patterns)
+
+    def is_simple(self, text: str) -> bool:
+        """Whether the long way would make one sentence of the text, just as it is."""
+        if not (self.takes_shortcuts and SIMPLE.fullmatch(text)) or text.isupper():
+            return False
+        if text.isascii():
+            return len(text) + 3 <= self.max_tokens or self.fits(text)
+        return self.alphabet.is_ordinary(text) and plain(text) == text and not is_in_capitals(text) and self.fits(text)
+
+    def terms_in(self, line: str) -> list[tuple[int, int]]:
+        return [found[:2] for found in self.glossary.find(line)] if self.glossary else []
 
     def knows_language(self, token: str) -> bool:
         """To a model with no language tokens, this is only text."""
-        known = self.tokenizer.convert_tokens_to_ids(token) not in (None, self.tokenizer.unk_token_id)
-        if not known and (others := getattr(self.tokenizer, "supported_language_codes", None)):
+        tokenizer = self.alphabet.tokenizer
+        known = tokenizer.convert_tokens_to_ids(token) not in (None, tokenizer.unk_token_id)
+        if not known and (others := getattr(tokenizer, "supported_language_codes", None)):
             raise UserError(f"this model has no language {token}. It has {', '.join(others)}.")
         return known
 
     def count_tokens(self, text: str) -> int:
-        return len(self.tokenizer(text, verbose=False)["input_ids"])
+        return len(self.alphabet.tokenizer(text, verbose=False)["input_ids"])
 
     def fits(self, piece: str) -> bool:
         room = self.max_tokens - 1  # for a language token
-        if len(piece.encode()) + 2 <= room or not HAS_LETTER.search(piece):  # a token is at least one byte
+        read = piece if piece.isascii() else plain(piece).translate(AS_READ)
+        if len(read.encode()) + 2 <= room or not HAS_LETTER.search(piece):  # a token is at least one byte
             return True
-        return len(piece) <= CHARACTERS_A_TOKEN * room and self.count_tokens(piece.translate(AS_READ)) <= room
+        return len(read) <= CHARACTERS_A_TOKEN * room and self.count_tokens(read) <= room
 
-    def prepare(self, piece: str, spans: list[str], prefix: str) -> list[str | Sentence]:
-        if not HAS_LETTER.search(piece):  # given nothing to translate, a model invents something
-            return [show_spans(piece, spans)]
-        start, end = body_of(piece, spans)
-        first, last = len(MARK.findall(piece[:start])), len(MARK.findall(piece[:end]))
-        body = BLANKS.sub(" ", unicodedata.normalize("NFC", piece[start:end]))
-        return [
-            show_spans(piece[:start], spans[:first]),
-            self.sentence(body, spans[first:last], prefix),
-            show_spans(piece[end:], spans[last:]),
-        ]
-
-    def sentence(self, body: str, spans: list[str], prefix: str) -> Sentence:
-        # Models see few sentences in capitals. This one knows the usual spelling better if it takes fewer tokens.
-        in_capitals = body.isupper() and bool(ALL_CAPITALS.fullmatch(body))
-        in_capitals = in_capitals and self.count_tokens(body.capitalize()) < self.count_tokens(body)
-        source, terms, tags = replace_marks(body, spans, prefix)
-        if self.glossary is not None:
-            taken = [*range(len(words_of(prefix))), *(term.words.start for term in terms)]
-            terms += [Term(words, accepted) for words, accepted in self.glossary.find(source, taken)]
-        if in_capitals:
-            source, *_ = replace_marks(body.capitalize(), spans, prefix)
-        return Sentence(source, terms, tags, in_capitals)
+    def prepare(self, piece: Sentence, decode: bool = False) -> Row:
+        """Takes the spaces and tags off the ends of a piece of a line, and puts the rest in ordinary characters."""
+        text, spans = piece.body, piece.spans
+        if not HAS_LETTER.search(text):  # given nothing to translate, a model invents something
+            return untranslated(text, spans)
+        start, end = body_of(text, spans)
+        first, last = (len(MARK.findall(text, 0, position)) if spans else 0 for position in (start, end))
+        body, references = decode_references(text[start:end]) if decode and "&" in text else (text[start:end], {})
+        body = self.alphabet.readable(single_spaced(plain(body))).strip(" ")
+        if not HAS_LETTER.search(body):
+            return untranslated(text, spans)
+        in_capitals = piece.in_capitals
+        if is_in_capitals(body):  # the model knows the usual spelling better if that takes fewer tokens
+            usual = usual_spelling(body, self.alphabet.tokenizer)
+            in_capitals = self.count_tokens(usual) < self.count_tokens(body)
+            body = usual if in_capitals else body
+        references = references or piece.references
+        sentence = Sentence(
+            body, piece.languages, piece.prefix, spans[first:last], in_capitals, references, piece.is_fragment
+        )
+        return [*show(text[:start], spans[:first]), sentence, *show(text[end:], spans[last:])]
 
 
-def body_of(piece: str, spans: list[str]) -> tuple[int, int]:
+def with_marks(text: Text) -> tuple[str, list[Span]]:
+    """The text with a mark for each of the caller's spans. A mark that the text itself holds becomes one too."""
+    if isinstance(text, str) and not MARK.search(text):
+        return text, []
+    pieces, spans = [], []
+    for part in text.parts if isinstance(text, MarkedText) else [text]:
+        if isinstance(part, str):
+            pieces.append(MARK.sub(WORD, part))
+            spans += [Found("word", mark, kind="verbatim") for mark in MARK.findall(part)]
+        else:
+            pieces.append(MARK_OF_ROLE[part.role])
+            spans.append(part)
+    return "".join(pieces), spans
+
+
+def take(spans: Iterator[Span], text: str) -> list[Span]:
+    return [next(spans) for _ in MARK.findall(text)]
+
+
+def cells(line: str) -> list[str]:
+    return list(filter(None, re.split(f"({BREAK})", line)))
+
+
+def untranslated(text: str, spans: list[Span]) -> Row:
+    parts = show(text, spans)
+    if foreign := [span.text for span in spans if kind_of(span) == "script" and len(span.text) > 1]:
+        return [[Translation(merged(parts), findings=(Finding("script", " ".join(foreign)),))]]
+    return [*parts]
+
+
+def body_of(piece: str, spans: list[Span]) -> tuple[int, int]:
     """Leaves out the spaces and tags at either end, except a tag whose partner is further in."""
     start, end = BODY.search(piece).span()
-    places = [mark.start() for mark in MARK.finditer(piece)]
-    for opening, closing in pair_tags(spans).items():
+    places = [mark.start() for mark in MARK.finditer(piece)] if spans else []
+    for opening, closing in pair_up(spans).items():
         if start <= places[opening] < end or start <= places[closing] < end:
             start, end = min(start, places[opening]), max(end, places[closing] + 1)
     return start, end
-
-
-def replace_marks(body: str, spans: list[str], prefix: str) -> tuple[str, list[Term], list[Tag]]:
-    """Takes the tags out, and puts a stand-in that the model can copy in the place of every other span."""
-    if not spans:
-        return prefix + body, [], []
-    source, terms, tag_texts, tag_places = prefix, [], [], []
-    remaining, used, after_stand_in = iter(spans), body.lower(), False
-    for part in filter(None, MARK.split(body)):
-        if part == WORD:
-            stand_in = stand_in_for(span := next(remaining), used)
-            used += f" {stand_in.lower()}"
-            source += space_between(source, stand_in) + stand_in
-            count = len(words_of(source))
-            terms.append(Term(range(count - 1, count), [stand_in], span))
-            after_stand_in = True
-        elif part in TAG_MARKS:
-            tag_texts.append(next(remaining))
-            tag_places.append(len(source))
-            source += " " if part == BREAK else ""
-        else:
-            source += (space_between(source, part) if after_stand_in else "") + part
-            after_stand_in = False
-
-    # A pair of tags inside a word grows to hold the whole word.
-    starts, ends = zip(*(word.span() for word in WORDS.finditer(source)), strict=True)
-    pairs = pair_tags(tag_texts)
-    tags = [
-        Tag(text, bisect_right(ends, place) if index in pairs else bisect_left(starts, place), pairs.get(index))
-        for index, (text, place) in enumerate(zip(tag_texts, tag_places, strict=True))
-    ]
-    return BLANKS.sub(" ", source).strip(), terms, tags
-
-
-def stand_in_for(span: str, used: str) -> str:
-    """A number for a quantity and a name for anything else: models copy both, and build a sound sentence round them."""
-    numbers = map(str, itertools.count(FIRST_NUMBER))
-    candidates = numbers if is_quantity(span) else itertools.chain(NAMES, numbers)
-    return next(text for text in candidates if text.lower() not in used)

@@ -3,27 +3,29 @@
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any, Self, overload
 
 import torch
 
 from ..console import notice
 from ..errors import UserError
-from ..model.beam_search import Policy
-from ..model.generation_options import chosen_in, unless_replaced
 from ..pretrained.bundled import BUNDLED_MODEL
 from ..pretrained.loading import load
-from .assembly import Translation, assemble
-from .batching import Hypothesis, search
+from .assembly import assemble
 from .inputs import TextError, checked
-from .protection.alignment import align, log_probabilities
+from .marked import Text
+from .protection.alignment import log_probabilities
+from .protection.alphabet import Alphabet
 from .protection.glossary import Glossary
-from .protection.placement import Draft
-from .protection.words import BLANKS
-from .sentences import Preparer, Sentence
+from .protection.icu import narrow_branches, widen_branches
+from .protection.readings import Languages, Reader, Sentence
+from .protection.spans import Protect, SpanFinder, compile_patterns
+from .repair import Repairer
+from .results import Translation
+from .sentences import Preparer
+from .writing import Writer, length_policy
 
 LONG_SENTENCE = 200  # tokens: few training sentences are longer, and a model that meets one leaves parts out
 LONGEST_SENTENCE = 1024  # tokens: the limit where the caller says that each line is one sentence
@@ -41,6 +43,7 @@ class Translator:
 
     def __init__(self, model: Any, tokenizer: Any, precision: str = "auto") -> None:
         self.model, self.tokenizer, self.precision = model, tokenizer, precision
+        self._alphabet = Alphabet(tokenizer)
         self._lock = threading.RLock()
 
     @classmethod
@@ -60,32 +63,41 @@ class Translator:
         return cls(model.to(place), tokenizer, precision)
 
     @overload
-    def __call__(self, texts: str, **options: Any) -> str: ...
+    def __call__(self, texts: Text, **options: Any) -> str: ...
     @overload
-    def __call__(self, texts: Iterable[str], **options: Any) -> list[str]: ...
-    def __call__(self, texts: str | Iterable[str], **options: Any) -> str | list[str]:
-        """A text gives a text, and several give a list in the same order. The options are those of `n_best`."""
-        best = [found[0] for found in self.n_best([texts] if isinstance(texts, str) else texts, 1, **options)]
+    def __call__(self, texts: Iterable[Text], **options: Any) -> list[str]: ...
+    def __call__(self, texts: Text | Iterable[Text], **options: Any) -> str | list[str]:
+        """A text gives a text, and several give a list in the same order. Findings are printed on stderr."""
+        best = self.translate([texts] if isinstance(texts, Text) else texts, **options)
         for number, translation in enumerate(best, 1):
-            if translation.fault:
-                notice(f"text {number}: {translation.fault}.")
-        return best[0].text if isinstance(texts, str) else [translation.text for translation in best]
+            if translation.findings:
+                notice(f"text {number}: {translation.warning}")
+        return best[0].text if isinstance(texts, Text) else [translation.text for translation in best]
 
     @overload
-    def n_best(self, texts: str, n: int, **options: Any) -> list[Translation]: ...
+    def translate(self, texts: Text, **options: Any) -> Translation: ...
     @overload
-    def n_best(self, texts: Iterable[str], n: int, **options: Any) -> list[list[Translation]]: ...
+    def translate(self, texts: Iterable[Text], **options: Any) -> list[Translation]: ...
+    def translate(self, texts: Text | Iterable[Text], **options: Any) -> Translation | list[Translation]:
+        """The best translation of each text, with its score and findings. The options are those of `n_best`."""
+        best = [found[0] for found in self.n_best([texts] if isinstance(texts, Text) else texts, 1, **options)]
+        return best[0] if isinstance(texts, Text) else best
+
+    @overload
+    def n_best(self, texts: Text, n: int, **options: Any) -> list[Translation]: ...
+    @overload
+    def n_best(self, texts: Iterable[Text], n: int, **options: Any) -> list[list[Translation]]: ...
     def n_best(
         self,
-        texts: str | Iterable[str],
+        texts: Text | Iterable[Text],
         n: int,
         *,
         split_sentences: bool = True,
-        protect: bool = True,
+        protect: Protect = True,
         glossary: Glossary | Mapping[str, str] | None = None,
         **generate_options: Any,
     ) -> list[Translation] | list[list[Translation]]:
-        """Up to `n` different translations of each text, best first."""
+        """Up to `n` different translations of each text, best first. `protect` may list regular expressions."""
         if n < 1:
             raise UserError(f"The number of translations must be 1 or more, not {n}.")
         if "num_return_sequences" in generate_options:
@@ -95,22 +107,29 @@ class Translator:
             generate_options["num_beams"] = max(n, beams)
         if not isinstance(glossary, Glossary | None):
             glossary = Glossary(glossary)
+        alphabet, config = self._alphabet, self.model.config
+        finder = None if protect in (False, None) else SpanFinder(compile_patterns(protect), alphabet)
         limit = self._token_limit(LONG_SENTENCE if split_sentences else LONGEST_SENTENCE)
-        prepare = Preparer(self.tokenizer, self.model.config.source_lang, limit, split_sentences, protect, glossary)
+        languages = Languages(config.source_lang, config.target_lang)
+        prepare = Preparer(alphabet, languages, limit, split_sentences, finder, glossary)
 
         with self.evaluating():
-            documents = []
-            for index, text in enumerate(checked(texts)):
+            rows, widened = [], []
+            for index, text in enumerate(checked(texts, allow_marked=True)):
+                if finder and isinstance(text, str) and "{" in text and (whole := widen_branches(text)) != text:
+                    text = whole
+                    widened.append(index)
                 try:
-                    documents.append(prepare(text))
+                    rows.append(prepare(text))
                 except UserError as error:
                     raise TextError(index, str(error)) from None
-            sentences = [part for parts in documents for part in parts if isinstance(part, Sentence)]
-            translated = iter(self._translate(sentences, n, generate_options))
-        results = [
-            assemble([part if isinstance(part, str) else next(translated) for part in parts], n) for parts in documents
-        ]
-        return results[0] if isinstance(texts, str) else results
+            writer = Writer(self.model, self.tokenizer, n, {"precision": self.precision, **generate_options})
+            repairer = Repairer(writer, prepare, Reader(alphabet if finder else None, glossary))
+            translated = iter(repairer.translate([item for row in rows for item in row if isinstance(item, Sentence)]))
+        results = [assemble([next(translated) if isinstance(x, Sentence) else x for x in row], n) for row in rows]
+        for index in widened:
+            results[index] = [replace(one, parts=(narrow_branches(one.text),)) for one in results[index]]
+        return results[0] if isinstance(texts, Text) else results
 
     @overload
     def score(self, sources: str, targets: str) -> PairScore: ...  # type: ignore[overload-overlap]
@@ -132,40 +151,9 @@ class Translator:
                     raise TextError(index, f"longer than {limit:,} tokens. Score its sentences one by one.")
             totals = log_probabilities(self.model, source_ids, target_ids)
         lengths = [len(ids) for ids in target_ids]
-        penalised = self._search_policy().score(torch.tensor(totals), torch.tensor(lengths)).tolist()
+        penalised = length_policy(self.model, {}).score(torch.tensor(totals), torch.tensor(lengths)).tolist()
         scores = list(map(PairScore, penalised, totals, lengths))
         return scores[0] if single else scores
-
-    def _translate(self, sentences: list[Sentence], n: int, options: dict[str, Any]) -> list[list[Translation]]:
-        if not sentences:
-            return []
-        sources = self.tokenizer([sentence.source for sentence in sentences], verbose=False)["input_ids"]
-        found = search(self.model, sources, **{"precision": self.precision, **options}, n_best=n)
-        drafts = [
-            [Draft(sentence, self._text_of(hypothesis)) for hypothesis in hypotheses]
-            for sentence, hypotheses in zip(sentences, found, strict=True)
-        ]
-        unsettled = [draft for group in drafts for draft in group if draft.needs_alignment]
-        pairs = [(draft.sentence.source, draft.text) for draft in unsettled]
-        alignments = align(self.model, self.tokenizer, pairs, self.model.config.position_limit)
-        for draft, alignment in zip(unsettled, alignments, strict=True):
-            draft.align(alignment.tolist())
-        return [
-            [
-                Translation(draft.finish(), hypothesis.score, hypothesis.hit_limit, empty_sentence=not draft.text)
-                for draft, hypothesis in zip(group, hypotheses, strict=True)
-            ]
-            for group, hypotheses in zip(drafts, found, strict=True)
-        ]
-
-    def _search_policy(self) -> Policy:
-        chosen = chosen_in(self.model.generation_config)
-        alpha = unless_replaced("gnmt_alpha", ("length_penalty",), {}, chosen)
-        settings = SimpleNamespace(num_beams=1, length_penalty=chosen.get("length_penalty", 1.0))
-        return Policy.of(settings, alpha, 1)
-
-    def _text_of(self, hypothesis: Hypothesis) -> str:
-        return BLANKS.sub(" ", self.tokenizer.decode(hypothesis.ids, skip_special_tokens=True)).strip()
 
     def _token_limit(self, wanted: int) -> int:
         """A source may take half of a table of learned positions, so that a longer translation still fits."""

@@ -50,7 +50,7 @@ def test_a_test_set_is_not_split_again():
 
 def test_a_missing_analyser_is_found_before_translating(monkeypatch):
     monkeypatch.setattr("sacrebleu.tokenizers.tokenizer_ko_mecab.MeCab", None)
-    with scripted() as translator, pytest.raises(UserError, match="korean"):
+    with scripted() as translator, pytest.raises(UserError, match="ko-mecab tokenizer needs more packages"):
         evaluate_model(translator, ["The cat."], [["고양이."]], "ko")
     assert translator.seen == []
 

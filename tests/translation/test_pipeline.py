@@ -2,21 +2,15 @@ import json
 import subprocess
 import sys
 
-import pytest
 from datasets import Dataset
 from transformers import pipeline
 from transformers.pipelines.pt_utils import KeyDataset
 
 import modeling_vanilla  # noqa: F401
-from tests.toy_translator import save_toy_translator, toy_pairs, toy_translator
+from tests.toy_translator import sides, toy_pairs, toy_translator
 
-ENGLISH, GERMAN = (list(side) for side in zip(*toy_pairs()[:3], strict=True))
+ENGLISH, GERMAN = sides(toy_pairs()[:3])
 EXPECTED = [{"translation_text": text} for text in GERMAN]
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    return str(save_toy_translator(tmp_path_factory.mktemp("model")))
 
 
 def test_it_answers_in_the_shapes_of_the_removed_pipeline(folder):

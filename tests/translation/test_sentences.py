@@ -9,7 +9,7 @@ from modeling_vanilla.translation.translator import LONG_SENTENCE
 from tests.pretrained.originals import marian
 from tests.toy_translator import toy_translator
 from tests.toys import toy_model
-from tests.translation.scripted import bracketed, scripted, shared_toy
+from tests.translation.scripted import bracketed, scripted, shared_toy, well_read
 
 SEPARATORS = "\u2028\u2029\x85\v\f\r"
 TEXTS = st.lists(
@@ -43,7 +43,7 @@ def test_every_sentence_of_every_paragraph_is_translated():
     ],
 )
 def test_the_model_reads_one_sentence_at_a_time(text, sentences):
-    with scripted() as translator:
+    with scripted(parts=well_read()) as translator:
         assert translator(text) == text
         assert translator.seen == sentences
 
@@ -54,7 +54,7 @@ def test_splitting_can_be_turned_off():
 
 
 def test_the_space_between_sentences_follows_the_target_language():
-    with scripted(lambda source: "Hello.") as translator:
+    with scripted(lambda source: "Hello.", well_read()) as translator:
         assert translator(["你好。再见。", "<b>你好。</b>再见。"]) == ["Hello. Hello.", "<b>Hello.</b> Hello."]
     with scripted(lambda source: "你好。") as translator:
         assert translator("Hello there. Hello again.") == "你好。你好。"
@@ -124,7 +124,7 @@ def test_a_byte_order_mark_changes_nothing():
 
 
 def test_capitals_are_read_in_the_usual_spelling_and_written_as_capitals():
-    with scripted() as translator:
+    with scripted(parts=well_read()) as translator:
         assert translator("THE CAT SEES {name}.") == "THE CAT SEES {name}."
         assert translator.seen[0].startswith("The cat sees ")
         assert translator("TV를 봐요") == translator.seen[1] == "TV를 봐요"

@@ -1,84 +1,54 @@
 import re
+from unittest.mock import patch
 from xml.etree import ElementTree
 
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from modeling_vanilla import Translator
-from modeling_vanilla.translation.protection.placement import Draft
-from modeling_vanilla.translation.protection.spans import hide_spans
-from modeling_vanilla.translation.protection.words import words_of
-from modeling_vanilla.translation.sentences import Preparer
-from tests.translation.scripted import scripted, shared_toy
+from modeling_vanilla import MarkedText, Span, Translator, UserError
+from modeling_vanilla.translation.protection.marks import pair_up
+from tests.translation.scripted import MODELS, scripted, shared_toy, well_read
 
 SPANS = [
-    "https://a.example/x?y=1&z=%20",
-    "www.b.example",
-    "me@c.example",
-    "{name}",
-    "{{ n }}",
-    "%s",
-    "%(key)d",
-    "<br/>",
+    *("https://a.example/x?y=1&z=%20", "www.b.example", "me@c.example", "/srv/d.txt", "@e_f", "#gh", "QZ-904-K"),
+    *("{name}", "{{ n }}", "%s", "%(key)d", "%3", "$who", "{% endif %}", "<br/>", "`ls -l`", "&copy;", "🐕", "שלום"),
+    *("48213", "-77"),
 ]
-MODELS = {
-    "copies": lambda source: source,
-    "drops": lambda source: "Nur dies.",
-    "says nothing": lambda source: "",
-    "doubles": lambda source: f"{source} {source}",
-    "reverses": lambda source: " ".join(source.split()[::-1]),
-    "glues": lambda source: source.replace(" ", ""),
-    "invents": lambda source: f"%s {source} {{name}} <br/> </b>",
-}
+PROSE = ["the cat", "Cow.", "Tom", "15", "나는", "你好。", "THE", "sees the old duck, and", "\t"]
+VOCABULARIES = {"small": shared_toy, "large": well_read}
 
 
-@pytest.mark.parametrize(
-    ("text", "spans"),
-    [
-        ("See https://example.com/a_(b)?q=1#top.", ["https://example.com/a_(b)?q=1#top"]),
-        ("(www.example.org), [it](http://x.example/y)", ["www.example.org", "http://x.example/y"]),
-        ("请访问https://example.com了解", ["https://example.com"]),
-        (
-            "https://ko.example/wiki/서울 그리고 a.b+c@example.co.kr로",
-            ["https://ko.example/wiki/서울", "a.b+c@example.co.kr"],
-        ),
-        ("{0} {} {n:>3} {{ user.name }} ${HOME} %{x}", ["{0}", "{}", "{n:>3}", "{{ user.name }}", "${HOME}", "%{x}"]),
-        ("%s, %1$d, %(n)s, %.2f%%, %count%", ["%s", "%1$d", "%(n)s", "%.2f%%", "%count%"]),
-        (
-            '<a href="x.html" title="a > b">it</a><!-- note -->',
-            ['<a href="x.html" title="a > b">', "</a>", "<!-- note -->"],
-        ),
-        ("Run <code>make test</code> <0>now</0>", ["<code>make test</code>", "<0>", "</0>"]),
-        ("50% of 3 < 4 > 2, 100%sure, 5 % done, @home, I <3 you", []),
-    ],
+@settings(max_examples=200)
+@given(
+    st.lists(st.sampled_from([*SPANS, *PROSE]), min_size=1, max_size=10),
+    st.sampled_from(sorted(MODELS)),
+    st.sampled_from(sorted(VOCABULARIES)),
+    st.booleans(),
 )
-def test_spans_are_found_whole_and_prose_is_left_alone(text, spans):
-    assert hide_spans(text)[1] == spans
+def test_each_span_comes_out_as_often_as_it_went_in_or_the_line_is_reported(parts, model, vocabulary, split):
+    with scripted(MODELS[model], VOCABULARIES[vocabulary]()) as translator:
+        result = translator.translate(" ".join(parts), split_sentences=split)
+    for span in set(parts) & set(SPANS):
+        is_reported = span[-1].isdigit() and span[0] not in "%h" and result.findings  # only a number may fail
+        assert result.text.count(span) == parts.count(span) or is_reported
+    assert result.text.count("\t") == parts.count("\t")
 
 
 @settings(max_examples=100)
-@given(
-    st.lists(
-        st.sampled_from([*SPANS, "the cat", "Cow.", "Tom", "15", "나는", "你好。", "THE"]), min_size=1, max_size=12
-    ),
-    st.sampled_from(sorted(MODELS)),
-    st.booleans(),
-)
-def test_each_span_comes_out_as_often_as_it_went_in(parts, model, split):
-    text = " ".join(parts)
-    with scripted(MODELS[model]) as translator:
-        result = translator(text, split_sentences=split)
-    if any(span in parts for span in SPANS) and model != "invents":
-        assert sorted(hide_spans(result)[1]) == sorted(hide_spans(text)[1])
-    if model != "invents":
-        assert [result.count(span) for span in SPANS] == [parts.count(span) for span in SPANS]
-    assert not any(span in source for span in SPANS for source in translator.seen)
+@given(st.text(max_size=40) | st.text("<>/{}%$&#@[]()`*_\\.,-: a1B'\"\n", max_size=40), st.sampled_from(sorted(MODELS)))
+def test_any_text_keeps_the_span_at_its_end(text, model):
+    with scripted(MODELS[model], well_read()) as translator:
+        result = translator(f"{text} cat QZ-904-K")
+    assert result.count("QZ-904-K") == 1
+    assert result.count("\0") <= text.count("\0")
 
 
-def test_a_span_that_the_model_makes_up_does_not_double_a_real_one():
-    with scripted(MODELS["invents"]) as translator:
-        assert translator("The cat %s") == "The cat %s"
+@pytest.mark.parametrize("vocabulary", VOCABULARIES)
+def test_a_span_that_the_model_makes_up_is_taken_out(vocabulary):
+    with scripted(MODELS["invents"], VOCABULARIES[vocabulary]()) as translator:
+        assert translator(["%s sees the cat", "The cat"]) == ["%s sees the cat", "The cat"]
 
 
 MARKUP = st.recursive(
@@ -102,10 +72,69 @@ def test_markup_keeps_its_nesting(markup, model):
         assert shape(translator(markup)) == shape(markup)
 
 
-def test_placeholders_that_are_filled_by_position_keep_their_order():
+def test_placeholders_that_are_filled_by_position_keep_their_order_and_the_swap_is_reported():
     with scripted(MODELS["reverses"]) as translator:
-        assert translator("%s has %d cats") == "cats %s has %d"
-        assert translator("{a} has {b} cats") == "cats {b} has {a}"
+        by_position, by_name = translator.translate(["%s has %d cats", "{a} has {b} cats"])
+    assert (by_position.text, [finding.kind for finding in by_position.findings]) == ("cats %s has %d", ["order"])
+    assert (by_name.text, by_name.findings) == ("cats {b} has {a}", ())
+
+
+def test_a_model_that_knows_placeholders_and_tags_reads_them_as_they_are():
+    text = "%s sent <b>{count} files</b> to {name}."
+    with scripted(parts=well_read()) as translator:
+        assert translator(text) == text
+    assert translator.seen == [text]
+
+
+def test_stand_ins_are_the_repair():
+    with scripted(lambda source: source.replace("{name}", "{Name}"), well_read()) as translator:
+        assert translator("Hello {name}.") == "Hello {name}."
+    assert translator.seen[-1] == "Hello Tom."
+
+
+def test_a_tag_that_the_model_misplaces_is_put_in_again():
+    with scripted(lambda source: source.replace("<b>the cat</b>", "</b>the cat<b>"), well_read()) as translator:
+        assert shape(translator("See <b>the cat</b> now.")) == ("root", [("b", [])])
+
+
+def test_the_callers_patterns_are_protected_too():
+    with scripted(MODELS["stutters"], well_read()) as translator:
+        assert translator("See Blue Sky 7", protect=[r"Blue \w+ \d", "(?i)absent|"]) == "Seee Blue Sky 7"
+        with pytest.raises(UserError, match="not a regular expression"):
+            translator("See", protect=["("])
+
+
+@given(
+    st.lists(st.sampled_from(["the cat ", "sees. ", "a<b> &amp; ", "word", "point", "break", "pair"]), max_size=9),
+    st.sampled_from(sorted(MODELS)),
+)
+def test_the_callers_own_spans_come_back_once_each_and_well_nested(items, model):
+    parts = []
+    for item in items:
+        if item == "pair":
+            parts = (
+                [*parts[:1], Span("opening"), *parts[1:], Span("closing")]
+                if len(parts) < 2 or isinstance(parts[0], str)
+                else parts
+            )
+        else:
+            parts.append(item if item.endswith(" ") else Span(item))
+    with scripted(MODELS[model], well_read()) as translator:
+        result = translator.translate(MarkedText(parts))
+    given_spans, spans = ([part for part in row if isinstance(part, Span)] for row in (parts, result.parts))
+    assert sorted(map(id, spans)) == sorted(map(id, given_spans))
+    assert {(spans[a], spans[b]) for a, b in pair_up(spans).items()} == {
+        (given_spans[a], given_spans[b]) for a, b in pair_up(given_spans).items()
+    }
+
+
+def test_the_strings_of_a_marked_text_are_not_markup():
+    bold, end = Span("opening", data="bold"), Span("closing")
+    result = Translator(*shared_toy()).translate(MarkedText(["The cat sees the ", bold, "old duck", end, "."]))
+    assert result.parts == ("Die Katze sieht die ", bold, "alte Ente", end, ".")
+    with scripted(parts=well_read()) as translator:
+        translator(MarkedText(["<p>caf&eacute;</p>"]))
+    assert translator.seen == ["<p>caf&eacute;</p>"]
 
 
 def test_an_address_does_not_run_into_what_the_model_wrote_after_it():
@@ -130,12 +159,21 @@ def test_protection_can_be_turned_off():
     assert translator.seen == ["The <b>cat</b> %s"]
 
 
-def placed(source, written, links, **options):
+def placed(source, written, links):
     """`links` gives the source word of each word written, and stands in for the model's attention."""
-    (sentence,) = Preparer(shared_toy()[1], "en", 200, **options)(source)
-    draft = Draft(sentence, written)
-    draft.align([[float(link == index) for index in range(len(words_of(sentence.source)))] for link in links])
-    return draft.finish()
+
+    def align(model, tokenizer, pairs, max_tokens):
+        return [torch.eye(len(ends))[links] for (_, ends), _ in pairs]
+
+    with scripted(lambda _: written) as translator, patch("modeling_vanilla.translation.writing.align", align):
+        return translator(source)
+
+
+def test_a_footnotes_mark_follows_its_word_and_an_emoji_keeps_its_spaces():
+    assert (
+        placed("I saw<sup>1</sup> it.", "Ich habe es gesehen.", [0, 0, 2, 1, 3]) == "Ich habe es gesehen<sup>1</sup>."
+    )
+    assert placed("I 🧡 it a lot 🎉!", "Ich es sehr!", [0, 1, 3, 4]) == "Ich 🧡 es sehr 🎉!"
 
 
 def test_tags_move_with_their_words():

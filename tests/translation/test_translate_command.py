@@ -11,19 +11,13 @@ import pytest
 from modeling_vanilla.translation import files
 from modeling_vanilla.translation.files import translate_file
 from modeling_vanilla.translation.streaming import Arrivals
-from tests.toy_translator import save_toy_translator
 from tests.translation.scripted import scripted
 from tests.translation.test_translator import ENGLISH, GERMAN, looping_translator
 from vanilla_cli.main import main
 
 
-@pytest.fixture(scope="module")
-def model(tmp_path_factory):
-    return str(save_toy_translator(tmp_path_factory.mktemp("model")))
-
-
 @pytest.fixture
-def translate(model, tmp_path, monkeypatch, capsys):
+def translate(folder, tmp_path, monkeypatch, capsys):
     """Runs the command in a folder that holds `in.en`, and returns what it printed."""
     monkeypatch.chdir(tmp_path)
     (tmp_path / "in.en").write_text("\n".join(ENGLISH[:2]) + "\n")
@@ -31,7 +25,7 @@ def translate(model, tmp_path, monkeypatch, capsys):
     def run(*arguments, stdin=b""):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
         capsys.readouterr()
-        main(["translate", "--model", model, *arguments])
+        main(["translate", "--model", folder, *arguments])
         return capsys.readouterr().out
 
     return run
@@ -155,8 +149,8 @@ def test_the_lines_before_a_fault_in_a_stream_are_still_given():
         next(batches)
 
 
-def test_a_pipe_is_answered_line_by_line_and_ends_quietly_when_closed(model):
-    command = [sys.executable, "-m", "vanilla_cli", "translate", "--model", model]
+def test_a_pipe_is_answered_line_by_line_and_ends_quietly_when_closed(folder):
+    command = [sys.executable, "-m", "vanilla_cli", "translate", "--model", folder]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(command, bufsize=0, env={**os.environ, "PYTHONIOENCODING": "ascii"}, **pipes) as process:
         watchdog = threading.Timer(600, process.kill)

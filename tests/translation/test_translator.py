@@ -6,11 +6,11 @@ import pytest
 import torch
 
 from modeling_vanilla import Translator, UserError
-from tests.toy_translator import toy_pairs, toy_translator
+from tests.toy_translator import sides, toy_pairs, toy_translator
 from tests.toys import toy_model
 from tests.translation.scripted import scripted, shared_toy
 
-ENGLISH, GERMAN = (list(side) for side in zip(*toy_pairs()[:12], strict=True))
+ENGLISH, GERMAN = sides(toy_pairs()[:12])
 
 
 @pytest.fixture
@@ -109,7 +109,7 @@ def test_repetition_that_ends_is_kept_and_not_reported(capsys):
 def test_a_sentence_that_the_model_leaves_out_is_reported(capsys):
     with scripted(lambda source: "" if "cow" in source else source) as translator:
         translator(["The cat.", "The cat. The cow."])
-    assert capsys.readouterr().err == "text 2: the model wrote nothing for a sentence.\n"
+    assert capsys.readouterr().err == "text 2: the model wrote nothing for 'The cow.', so it is left untranslated.\n"
 
 
 @pytest.mark.parametrize(

@@ -3,16 +3,18 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from ...model.loss import IGNORED
-from .words import WORDS
+from .words import shared_beginning
 
 BATCH_TOKENS = 2048  # small, because each token has a row of logits
 
 Ids = list[int]
+Cut = tuple[str, list[int]]  # a text, and where each of its words ends
 
 
 def forced_batches(
@@ -48,10 +50,10 @@ def log_probabilities(model: Any, sources: Sequence[Ids], targets: Sequence[Ids]
     return [totals[index] for index in range(len(totals))]
 
 
-def align(model: Any, tokenizer: Any, pairs: Sequence[tuple[str, str]], max_tokens: int) -> list[Tensor]:
+def align(model: Any, tokenizer: Any, pairs: Sequence[tuple[Cut, Cut]], max_tokens: int) -> list[Tensor]:
     """For each (source, target), a (target words, source words) matrix whose rows sum to 1."""
-    sources = [tokens_of_words(tokenizer, source, "text", max_tokens) for source, _ in pairs]
-    targets = [tokens_of_words(tokenizer, target, "text_target", max_tokens) for _, target in pairs]
+    sources = [tokens_of_words(tokenizer, *source, "text", max_tokens) for source, _ in pairs]
+    targets = [tokens_of_words(tokenizer, *target, "text_target", max_tokens) for _, target in pairs]
     alignments = {}
     for batch, inputs, _ in forced_batches(model, [ids for ids, _ in sources], [ids for ids, _ in targets]):
         maps = model(**inputs, output_attentions=True).cross_attentions
@@ -69,16 +71,17 @@ def token_alignment(maps: Sequence[Tensor]) -> Tensor:
     return upper if half == 0 else (upper + layers[:half].mean(0).roll(-1, dims=1)) / 2
 
 
-def tokens_of_words(tokenizer: Any, text: str, side: str, max_tokens: int) -> tuple[Ids, Tensor]:
-    """The ids, and a (words, tokens) matrix that says which belong together.
-
-    Marian's and FSMT's tokenizers give no offsets, so this counts the tokens of each beginning of the text.
-    """
-    beginnings = [text[: word.end()] for word in WORDS.finditer(text)]
-    ids, *parts = tokenizer(**{side: [text, *beginnings]}, verbose=False)["input_ids"]
-    membership, start = torch.zeros(len(parts), len(ids)), 0
-    for word, part in enumerate(parts):
-        shared = next((n for n, (a, b) in enumerate(zip(ids, part, strict=False)) if a != b), len(ids) - 1)
-        membership[word, start : max(shared, start + 1)] = 1
-        start = max(start, shared)
-    return ids[:max_tokens], membership[:, :max_tokens]
+def tokens_of_words(tokenizer: Any, text: str, ends: list[int], side: str, max_tokens: int) -> tuple[Ids, Tensor]:
+    """The ids, and a (words, tokens) matrix that says which belong together."""
+    if tokenizer.is_fast:
+        encoded = tokenizer(**{side: text}, return_offsets_mapping=True, verbose=False)
+        ids, starts = encoded["input_ids"], [start if end else len(text) for start, end in encoded["offset_mapping"]]
+        counts = [sum(start < end for start in starts) for end in ends]
+    else:  # Marian's and FSMT's tokenizers give no offsets, so this counts the tokens of each beginning of the text
+        ids, *parts = tokenizer(**{side: [text, *(text[:end] for end in ends)]}, verbose=False)["input_ids"]
+        counts = [min(len(shared_beginning([ids, part])), len(ids) - 1) for part in parts]
+    membership, start = np.zeros((len(ends), len(ids)), np.float32), 0
+    for word, count in enumerate(counts):
+        membership[word, start : max(count, start + 1)] = 1
+        start = max(start, count)
+    return ids[:max_tokens], torch.from_numpy(membership[:, :max_tokens])

@@ -1,108 +1,51 @@
-"""Puts terms, protected spans and tags into a translation, at the words that the model aligns with them."""
+"""Finds where something belongs in a translation, by the source words that the model looked at for each word."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Container
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 from itertools import accumulate
 from typing import Any
 
-from ..sentences import Sentence, Tag, Term
-from .spans import SPAN, is_filled_in_order, pair_tags
-from .words import BLANKS, WORDS, space_after, space_between, words_of
+from ..marked import Part
+from .marks import kind_of
+from .numerals import NUMERAL
+from .prose import prose_spans
+from .readings import Tag, Term
+from .words import WORDS, space_between
 
 # A target word translates some source words if it gives them half of its attention. If none does, the nearest will do.
 SHARE, NEARLY = 0.5, 0.9
-LEAST_SHARE = 0.25  # below this, the model left the term out, and no word of its translation should be lost to it
-FULL_STOPS = tuple(".!?。！？")
+LEAST_SHARE = 0.25  # below this, the model left a term out, and no word of its translation should be lost to it
+LEAST_LIKENESS = 0.6  # of a garbled copy to its original
 
 
-@dataclass
+@dataclass(eq=False)
 class Word:
     space: str  # before it
     text: str
     attention: list[float] = field(default_factory=list)  # on each word of the source
     term: Term | None = None
+    result: Part | None = None  # what takes the place of `text`; such a word is settled
+    is_surplus: bool = False
 
     @property
-    def is_address(self) -> bool:
-        return self.term is not None and self.term.span is not None and self.text[0].isalnum()
+    def is_word(self) -> bool:
+        return self.result is not None or self.text[0].isalnum()
 
     def share(self, source_words: range) -> float:
-        if self.term is not None:
-            return float(self.term.words.start in source_words)
         return sum(self.attention[source_words.start : source_words.stop])
 
 
-class Draft:
-    """What the model wrote for a sentence. If `needs_alignment`, pass one to `align` before `finish`."""
+class SourceWords:
+    def __init__(self, source: str) -> None:
+        matches = list(WORDS.finditer(source))
+        self.starts, self.ends = [match.start() for match in matches], [match.end() for match in matches]
+        self.real = [index for index, match in enumerate(matches) if match[0][0].isalnum()] or [0]
 
-    def __init__(self, sentence: Sentence, text: str) -> None:
-        self.sentence, self.text = sentence, text
-        if sentence.tags or any(term.span for term in sentence.terms):
-            self.text = BLANKS.sub(" ", SPAN.sub(" ", text)).strip()  # a made-up span could double one of the source's
-        self.words = split_words(self.text) if sentence.terms or sentence.tags else [Word("", text)]
-        self.as_written = list(self.words)
-        self.missing = [term for term in sentence.terms if not self.claim(term)]
-
-    @property
-    def needs_alignment(self) -> bool:
-        return bool(self.words and (self.missing or self.sentence.tags))
-
-    def align(self, alignment: list[list[float]]) -> None:
-        for word, attention in zip(self.as_written, alignment, strict=True):
-            word.attention = attention
-
-    def finish(self) -> str:
-        if not (self.sentence.terms or self.sentence.tags or self.sentence.in_capitals):
-            return self.text
-        for term in self.missing:
-            self.force(term)
-        self.restore_spans()
-        return join(self.words, self.sentence.tags, place_tags(self.sentence.tags, self.words))
-
-    def claim(self, term: Term) -> bool:
-        """Looks for the term among the words that the model wrote, in any capitalisation."""
-        free = [None if word.term else word.text.lower() for word in self.words]
-        for accepted in term.accepted:
-            wanted = [word.lower() for word in words_of(accepted)]
-            for start in range(len(free)):
-                if free[start : start + len(wanted)] == wanted:
-                    self.words[start : start + len(wanted)] = [Word(self.words[start].space, accepted, term=term)]
-                    return True
-        return False
-
-    def force(self, term: Term) -> None:
-        """The term replaces the model's own translation of it. If the model dropped it, it is inserted."""
-        shares = [0.0 if word.term or not word.text[0].isalnum() else word.share(term.words) for word in self.words]
-        start, end = aligned_run(shares, LEAST_SHARE, barriers={n for n, word in enumerate(self.words) if word.term})
-        if start < end:
-            self.words[start:end] = [Word(self.words[start].space, term.accepted[0], term=term)]
-            return
-        cut = best_cut(self.words, term.words.start)
-        if cut == len(self.words) > 0 and self.words[-1].text in FULL_STOPS:
-            cut -= 1
-        space = space_after(self.words[cut - 1].text) if cut else ""
-        self.words.insert(cut, Word(space, term.accepted[0], term=term))
-        for following in self.words[cut + 1 : cut + 2]:
-            if following.term or following.text[0].isalnum():
-                following.space = following.space or space_after(term.accepted[0])
-
-    def restore_spans(self) -> None:
-        stand_ins = {term.accepted[0] for term in self.sentence.terms if term.span}
-        self.words = [word for word in self.words if word.term or word.text not in stand_ins]  # if one came out twice
-        in_order = (term.span for term in self.sentence.terms if term.span and is_filled_in_order(term.span))
-        for word in self.words:
-            if word.term is None:
-                word.text = word.text.upper() if self.sentence.in_capitals else word.text
-            elif word.term.span is not None:
-                word.text = next(in_order) if is_filled_in_order(word.term.span) else word.term.span
-
-
-def split_words(text: str) -> list[Word]:
-    words, end = [], 0
-    for match in WORDS.finditer(text):
-        words.append(Word(text[end : match.start()], match[0]))
-        end = match.end()
-    return words
+    def between(self, start: int, end: int) -> range:
+        """A stretch that ends inside a word grows to hold the whole word."""
+        return range(bisect_right(self.ends, start), bisect_left(self.starts, end))
 
 
 def aligned_run(shares: list[float], least: float = 0.0, barriers: Container[int] = ()) -> tuple[int, int]:
@@ -118,29 +61,86 @@ def aligned_run(shares: list[float], least: float = 0.0, barriers: Container[int
     return best
 
 
+def translated_as(words: list[Word], source_words: range) -> tuple[int, int]:
+    """The run of words, not yet settled, that the model wrote for the source words. It may be empty."""
+    settled = {index for index, word in enumerate(words) if word.result is not None}
+    shares = [word.share(source_words) if word.is_word else 0.0 for word in words]
+    return aligned_run(shares, LEAST_SHARE, barriers=settled)
+
+
+def garbled_copy(words: list[Word], original: str, source_words: range) -> tuple[int, int] | None:
+    """A wrong number for a number, or else the run of words, with no space in it, that is most like the original."""
+    wrong = [
+        index for index, word in enumerate(words) if word.is_surplus and is_number(word.text) == is_number(original)
+    ]
+    if wrong:
+        best = max(wrong, key=lambda index: words[index].share(source_words))
+        return best, best + 1
+    runs, matcher = {}, SequenceMatcher(b=original[:100].lower())
+    for start in range(len(words)):
+        text = ""
+        for end, word in enumerate(words[start : start + 12], start + 1):
+            if word.result is not None or (text and word.space):
+                break
+            matcher.set_seq1(text := text + word.text.lower())
+            if matcher.quick_ratio() > LEAST_LIKENESS:
+                runs[start, end] = matcher.ratio()
+    return max(runs, key=runs.__getitem__) if max(runs.values(), default=0) > LEAST_LIKENESS else None
+
+
+def is_number(text: str) -> bool:
+    return NUMERAL.match(text) is not None
+
+
 def best_cut(words: list[Word], source_cut: int) -> int:
     """Where to cut the translation so that its left part comes from the source words before `source_cut`."""
     totals = list(accumulate((word.share(range(source_cut)) - 0.5 for word in words), initial=0.0))
     return totals.index(max(totals))
 
 
-def place_tags(tags: list[Tag], words: list[Word]) -> list[tuple[int, int]]:
+def cut_for(words: list[Word], source: SourceWords, source_cut: int) -> int:
+    """What comes before or after all the words of the source does so in the translation too."""
+    real = [index for index, word in enumerate(words) if word.is_word] or [0]
+    if source_cut <= source.real[0]:
+        return real[0] if source_cut else 0
+    if source_cut > source.real[-1]:
+        return max(min(real[-1] + 1, len(words)), len(words) - (len(source.ends) - source_cut))
+    return min(max(best_cut(words, source_cut), real[0] + 1), real[-1] + 1, len(words))
+
+
+def place_tags(tags: list[Tag], words: list[Word], source: SourceWords) -> list[tuple[int, int]]:
     """(how many words come before it, its index) for each tag, in the order of the translation."""
     places: dict[Any, int] = {}
     for index, tag in enumerate(tags):
         if tag.closed_by is not None:
-            inside = range(tag.before_word, tags[tag.closed_by].before_word)
-            start, end = aligned_run([word.share(inside) for word in words])
-            if start == end:
-                start = end = best_cut(words, tag.before_word)
-            places[index], places[tag.closed_by] = start, end
+            places[index], places[tag.closed_by] = stretch_for(words, source, tag, tags[tag.closed_by])
         elif index not in places:
-            places[index] = best_cut(words, tag.before_word)
+            places[index] = point_for(words, source, tag)
     ending = {tag.closed_by for index, tag in enumerate(tags) if places.get(tag.closed_by, 0) > places[index]}
     placed = [(places[index], index) for index in sorted(places, key=lambda i: (places[i], i not in ending, i))]
     if keeps_nesting(tags, [index for _, index in placed]):
         return placed
     return [(place, index) for index, (place, _) in enumerate(placed)]
+
+
+def point_for(words: list[Word], source: SourceWords, tag: Tag) -> int:
+    """One that clings to a word, as the mark of a footnote does, follows that word's translation."""
+    cut = bisect_left(source.starts, tag.position)
+    if tag.span.role == "point" and tag.touches[0] and cut - 1 in source.real[:-1]:
+        start, end = aligned_run([word.share(range(cut - 1, cut)) for word in words])
+        if start < end:
+            return end
+    return cut_for(words, source, cut)
+
+
+def stretch_for(words: list[Word], source: SourceWords, opening: Tag, closing: Tag) -> tuple[int, int]:
+    inside = source.between(opening.position, closing.position) if closing.position > opening.position else range(0)
+    if source.real[0] in inside and source.real[-1] in inside:
+        return cut_for(words, source, inside.start), cut_for(words, source, inside.stop)
+    start, end = aligned_run([word.share(inside) for word in words])
+    if start == end:
+        start = end = cut_for(words, source, bisect_left(source.starts, opening.position))
+    return start, end
 
 
 def keeps_nesting(tags: list[Tag], order: list[int]) -> bool:
@@ -160,29 +160,55 @@ def keeps_nesting(tags: list[Tag], order: list[int]) -> bool:
                 lone += 1
         return found
 
-    closed_by = pair_tags([tag.text for tag in tags])
+    closed_by = {index: tag.closed_by for index, tag in enumerate(tags) if tag.closed_by is not None}
     return order == sorted(order) or nesting(order) == nesting(sorted(order))
 
 
-def join(words: list[Word], tags: list[Tag], placed: list[tuple[int, int]]) -> str:
-    tags_at: list[list[str]] = [[] for _ in range(len(words) + 1)]
+def join(words: list[Word], tags: list[Tag], placed: list[tuple[int, int]]) -> list[Part]:
+    tags_at: list[list[Tag]] = [[] for _ in range(len(words) + 1)]
     for place, index in placed:
-        tags_at[place].append(tags[index].text)
-    text = ""
-    for number, (word, here) in enumerate(zip(words, tags_at, strict=False)):
-        closing = next((count for count, tag in enumerate(here) if not tag.startswith("</")), len(here))
-        space = (word.space or space_between(text, word.text)) if number else ""
-        if not space and not here and number and runs_into_address(words[number - 1], words[number:]):
+        tags_at[place].append(tags[index])
+    parts: list[Part] = []
+    for number, word in enumerate(words):
+        space = word.space if number else ""
+        if number and not space and not tags_at[number] and would_run_together(words[number - 1], words[number:][:4]):
             space = " "
-        text += "".join([*here[:closing], space, *here[closing:], word.text])
-    return text + "".join(tags_at[-1])
+        parts += [*spaced(tags_at[number], space, number > 0, word.is_word), written(word, as_text=False)]
+    return parts + spaced(tags_at[-1], "", bool(words), False)
 
 
-def runs_into_address(left: Word, following: list[Word]) -> bool:
-    """Whether, with no space after `left`, an address would seem to be longer than it is."""
-    if following[0].is_address:
-        return left.is_address or left.text in ".+-"
-    if not left.is_address:
+def written(word: Word, as_text: bool = True) -> Any:
+    result = word.text if word.result is None else word.result
+    return result if isinstance(result, str) or not as_text else result.text
+
+
+def spaced(tags: list[Tag], space: str, follows_text: bool, precedes_word: bool) -> list[Part]:
+    """The tags between two words, and the space there. A point keeps the spacing that it had in the source."""
+    parts: list[Part] = []
+    for tag in tags:
+        role, (touches_left, touches_right) = tag.span.role, tag.touches
+        if role == "opening" or (role == "point" and not touches_left):
+            parts.append(space or (" " if role == "point" and follows_text else ""))
+            space = " " if role == "point" and not touches_right and precedes_word else ""
+        elif role == "point" and touches_right and kind_of(tag.span) == "symbol":
+            space = ""  # `&nbsp;` or a slash was all that parted two words
+        parts.append(tag.span)
+    return [*parts, space]
+
+
+def would_run_together(left: Word, following: list[Word]) -> bool:
+    """Whether, with no space after `left`, a span would seem to be longer than it is."""
+    right = following[0]
+    if left.result is None and right.result is None:
+        return bool(space_between(left.text, right.text))
+    if left.term and right.term and left.term.end == right.term.start:
+        return False  # they touched in the source
+    before, after = written(left), written(right) + "".join(word.space + written(word) for word in following[1:])
+    if right.result is not None and (space_between(before, after) or (before in (".", "+") and after[:1].isalnum())):
+        return True
+    if left.term is None or left.term.span is None:
         return False
-    match = SPAN.match(left.text + "".join(word.space + word.text for word in following[:4]))
-    return match is not None and match.end() > len(left.text)
+    if kind_of(left.term.span) == "address" or space_between(before, after):
+        longer = any(start == 0 and end > len(before) for start, end, _ in prose_spans(before + after))
+        return longer and kind_of(left.term.span) != "name"
+    return False

@@ -1,81 +1,85 @@
-"""Finds the parts of a line that must come out unchanged: addresses, placeholders and markup tags."""
+"""Finds the parts of a line that must come out unchanged, of every kind."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import regex
 
-from .words import GLUED, LETTER
+from ...errors import UserError
+from ..marked import Span
+from .alphabet import Alphabet
+from .icu import icu_spans
+from .marks import MARK, Place, hide, kind_of, marked_places, place
+from .markup import markup_spans, without_references
+from .prose import prose_spans
+from .readings import Languages
+from .words import blanked
 
-# Each span is hidden behind one of these characters, which Unicode keeps for a program's own use.
-WORD, OPENING, CLOSING, BREAK = MARKS = "\ufdd0\ufdd1\ufdd2\ufdd3"
-TAG_MARKS = OPENING + CLOSING + BREAK
-
-# Every repeat is bounded, possessive or stopped by its opening character, so that matching takes linear time.
-BRACES = r"\$?\{\{[^{}]*+\}\} | [$%]?\{[ ]?[^{}\s]*+[ ]?\}"
-URL = rf"""(?i:https?://|ftp://|(?<!{LETTER})(?:mailto:|www\.))
-    (?:{LETTER}|{BRACES}|[-.~:/?\#\[\]@!$&'*+,;=%|]|\([^\s<>()]*+\)|(?<=[/=\#_])[{GLUED}]++)+(?<![.,;:!?'*\]])"""
-EMAIL = rf"(?<!{LETTER}){LETTER}(?:{LETTER}|[.+'-]){{0,63}}+@(?:{LETTER}|-)++(?:\.(?:{LETTER}|-)++)++"
-PRINTF = r"(?<!\d)%(?:[A-Za-z_]{3,}+%|%|(?:\d++\$|\(\w++\))?[-+\#]*+\d*+(?:\.\d++)?(?:ll?|h|z)?[sdifuxXeEgGcr@])"
-ATTRIBUTES = r"""(?:\s++[\w:@.-]++(?:\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s<>"']++))?)*+\s*+"""
-CODE = rf"<(?P<element>code|script|style){ATTRIBUTES}>[^<]*+</(?P=element)>"
-TAG = rf"<(?P<slash>/)?(?P<name>[A-Za-z][\w:.-]*+|\d++(?=/?>)){ATTRIBUTES}/?>"
-COMMENT = r"<!--(?:[^<-]|-(?!->))*+--> | <[!?][A-Za-z][^<>]*+>"
-SPAN = regex.compile(
-    rf"(?P<word>(?:{URL}|{EMAIL}|{BRACES}|{PRINTF}|{CODE})++|[{MARKS}]) | {TAG} | {COMMENT}", regex.VERBOSE
-)
-SIGN_OF_A_SPAN = regex.compile(rf"[<{{%@{MARKS}]|://|(?i:www\.|mailto:)")  # quicker to rule out
-MARK = regex.compile(f"(?P<word>[{MARKS}])")
-
-BLOCK = regex.compile(
-    "p|br|hr|div|h[1-6]|[uod]l|li|d[td]|table|t[rdh]|caption|blockquote|pre|title|option|section|article|figcaption",
-    regex.IGNORECASE,
-)
-QUANTITY = regex.compile(
-    r"^%[^%{]*[difueg](?:%%)?$|:[^{}]*[df%]\}|(?:\b|_)(?i:n|count|num|number|total|limit|min|max)(?:\b|_)"
-)
-UNNAMED_PLACEHOLDER = regex.compile(r"\{(?:[:!][^{}]*)?\}|%(?!%|\{|\(|\d+\$|[A-Za-z_]{3,}%)")
+COLUMN = re.compile(r"\t+| \| ")  # what parts the cells of a row
+UNKNOWN = Languages(None, None)
+Protect = bool | str | re.Pattern[str] | Iterable[str | re.Pattern[str]]
 
 
-def hide_spans(line: str, protect: bool = True) -> tuple[str, list[str]]:
-    """The line with a mark in place of each span, and the spans in order."""
-    spans: list[str] = []
-    if not SIGN_OF_A_SPAN.search(line):
-        return line, spans
-
-    def mark(match: regex.Match[str]) -> str:
-        spans.append(match[0])
-        if match["word"]:
-            return WORD
-        if BLOCK.fullmatch(match["name"] or ""):
-            return BREAK
-        return CLOSING if match["slash"] else OPENING
-
-    return (SPAN if protect else MARK).sub(mark, line), spans
+def compile_patterns(protect: Protect) -> list[re.Pattern[str]]:
+    if isinstance(protect, bool) or protect is None:
+        return []
+    patterns = []
+    for pattern in [protect] if isinstance(protect, str | re.Pattern) else protect:
+        try:
+            patterns.append(regex.compile(pattern) if isinstance(pattern, str) else pattern)
+        except regex.error as error:
+            raise UserError(f"--protect {pattern!r} is not a regular expression: {error}.") from None
+    return patterns
 
 
-def show_spans(hidden: str, spans: list[str]) -> str:
-    remaining = iter(spans)
-    return MARK.sub(lambda _: next(remaining), hidden)
+@dataclass(frozen=True)
+class SpanFinder:
+    patterns: Sequence[re.Pattern[str]] = ()
+    alphabet: Alphabet | None = None
+
+    def __call__(
+        self,
+        line: str,
+        given: Sequence[Span] = (),
+        markup: bool = True,
+        terms: Sequence[tuple[int, int]] = (),
+        languages: Languages = UNKNOWN,
+    ) -> tuple[str, list[Span]]:
+        """The line with a mark for each span, and the spans. `line` already has a mark for each `given` one.
+
+        A code or a name that lies inside one of the `terms` is left to the glossary.
+        """
+        syntax = [*icu_spans(line), *(markup_spans(line) if markup else ())]
+        rest = blanked(line, [(start, end) for start, end, _ in syntax])
+        rest = without_references(rest) if markup else rest
+        found = [*prose_spans(rest), *(self.alphabet.spans(rest) if self.alphabet else ())]
+        found = [
+            Place(start, end, span if rest is line else replace(span, text=line[start:end]))
+            for start, end, span in found
+            if is_wanted(Place(start, end, span), terms, languages)
+        ]
+        if "\t" in line or "|" in line:
+            found[:0] = [place(line, *match.span(), "break", kind="symbol") for match in COLUMN.finditer(rest)]
+        places = [*marked_places(line, given), *self.matches(line), *syntax, *found]
+        return hide(line, places) if places else (line, [])
+
+    def matches(self, line: str) -> Iterator[Place]:
+        """Of the caller's own patterns."""
+        for pattern in self.patterns:
+            for match in pattern.finditer(line):
+                start = match.start()
+                for index, piece in enumerate(MARK.split(match[0])):
+                    if piece.strip() and index % 2 == 0:
+                        left = start + len(piece) - len(piece.lstrip())
+                        yield place(line, left, left + len(piece.strip()))
+                    start += len(piece)
 
 
-def pair_tags(spans: list[str]) -> dict[int, int]:
-    """For each tag that is closed again among `spans`: its index -> the index of the closing tag."""
-    pairs: dict[int, int] = {}
-    unclosed: dict[str, list[int]] = {}
-    for index, span in enumerate(spans):
-        tag = SPAN.fullmatch(span)
-        if tag and tag["name"] and not span.endswith("/>"):
-            same_name = unclosed.setdefault(tag["name"].lower(), [])
-            if not tag["slash"]:
-                same_name.append(index)
-            elif same_name:
-                pairs[same_name.pop()] = index
-    return pairs
-
-
-def is_filled_in_order(span: str) -> bool:
-    """`%s` and `{}` take their values by position, so a translation may not swap them."""
-    return span[0] in "%{" and UNNAMED_PLACEHOLDER.search(span) is not None
-
-
-def is_quantity(span: str) -> bool:
-    """`%d`, `{price:.2f}` or `{count}`, by its format or its name."""
-    return span[0] in "%{$" and QUANTITY.search(span[:100]) is not None
+def is_wanted(found: Place, terms: Sequence[tuple[int, int]], languages: Languages) -> bool:
+    kind = kind_of(found.span)
+    index = bisect_right(terms, found.start, key=lambda term: term[0])
+    if index and found.end <= terms[index - 1][1] and kind != "placeholder":
+        return False
+    return kind != "name" or languages.share_a_script  # in another script, a name is spelled anew

@@ -1,0 +1,158 @@
+"""Translates sentences, checks each, and tries again with those that fail: other beams, stand-ins, shorter pieces."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from .assembly import assemble, merged
+from .protection.capitals import usual_words
+from .protection.drafts import Draft
+from .protection.marks import MARK, pair_up
+from .protection.readings import Reader, Reading, Sentence
+from .results import MESSAGES, Finding, Translation
+from .sentence_boundaries import clause_boundary
+from .sentences import Preparer
+from .writing import Output, Writer
+
+GRAVITY = dict.fromkeys(MESSAGES, 1) | {"empty": 100, "limit": 20, "loop": 10, "short": 5, "long": 5}
+MOST_HALVINGS = 2
+
+
+class Attempt(NamedTuple):
+    draft: Draft
+    output: Output
+
+
+def gravity(findings: list[Finding] | tuple[Finding, ...]) -> int:
+    return sum(GRAVITY[finding.kind] for finding in findings)
+
+
+@dataclass(frozen=True)
+class Repairer:
+    writer: Writer
+    prepare: Preparer
+    reader: Reader
+
+    @property
+    def protects(self) -> bool:
+        return self.prepare.finder is not None
+
+    def translate(self, sentences: list[Sentence], halvings: int = 0) -> list[list[Translation]]:
+        """Up to `n` translations of each sentence, best first."""
+        chosen = self.attempts([self.first_reading(sentence) for sentence in sentences], again=False)
+        failed = [index for index, attempts in enumerate(chosen) if self.deserves_retry(attempts[0].draft)]
+        for index, attempts in zip(failed, self.retry([chosen[index] for index in failed]), strict=True):
+            chosen[index] = attempts
+        results = self.finish(chosen)
+        if self.protects and halvings < MOST_HALVINGS:
+            doubtful = [index for index, (best, *_) in enumerate(results) if best.findings]
+            for index, halved in self.in_halves({index: sentences[index] for index in doubtful}, halvings):
+                if gravity(halved[0].findings) < gravity(results[index][0].findings):
+                    results[index] = halved
+        return results
+
+    def first_reading(self, sentence: Sentence) -> Reading:
+        reading = self.reader.as_written(sentence)
+        if sentence.spans and not self.prepare.fits(reading.source):
+            return self.reader.with_stand_ins(sentence)
+        return reading
+
+    def attempts(self, readings: list[Reading], again: bool) -> list[list[Attempt]]:
+        found = self.writer.write([reading.sentence.prefix + reading.source for reading in readings], again)
+        return [
+            [Attempt(Draft(reading, output.text, output.hit_limit), output) for output in outputs]
+            for reading, outputs in zip(readings, found, strict=True)
+        ]
+
+    def deserves_retry(self, draft: Draft) -> bool:
+        if not draft.findings:
+            return False
+        # Beside a sound translation that was cut off, the beams that ended in time have left something out.
+        is_only_cut = [finding.kind for finding in draft.findings] == ["limit"] and not draft.reading.shows_tags
+        return draft.is_empty or (self.protects and not is_only_cut)
+
+    def retry(self, failed: list[list[Attempt]]) -> list[list[Attempt]]:
+        """For each sentence, the beams of the reading that did best."""
+        choices = []
+        for first, *_ in failed:
+            reading = first.draft.reading
+            other = (
+                self.reader.with_stand_ins(reading.sentence, first.draft.lost_numbers, first.draft.text)
+                if self.protects
+                else reading
+            )
+            differs = other.source != reading.source and self.prepare.fits(other.source)
+            choices.append([reading, other] if differs or reading.shows_tags else [reading])
+        found = iter(self.attempts([reading for readings in choices for reading in readings], again=True))
+        results = []
+        for readings in choices:
+            groups = [usable for _ in readings if (usable := sorted(filter(is_usable, next(found)), key=cost))]
+            results.append(min(groups, key=lambda attempts: cost(attempts[0])))
+        return results
+
+    def finish(self, chosen: list[list[Attempt]]) -> list[list[Translation]]:
+        chosen = [list(filter(is_usable, attempts[: self.writer.n])) for attempts in chosen]
+        unsettled = [draft for attempts in chosen for draft, _ in attempts if draft.needs_alignment(self.protects)]
+        for draft, alignment in zip(
+            unsettled, self.writer.align([one.words_to_align() for one in unsettled]), strict=True
+        ):
+            draft.align(alignment)
+        results = []
+        for attempts in chosen:
+            translations = []
+            for draft, output in attempts:
+                parts, findings = draft.finish(self.protects)
+                translations.append(Translation(merged(parts), output.score, output.confidence, tuple(findings)))
+            results.append(translations)
+        return results
+
+    def in_halves(self, sentences: dict[int, Sentence], halvings: int) -> list[tuple[int, list[Translation]]]:
+        """A model that loses its way in a long sentence often manages its clauses."""
+        rows = {}
+        for index, sentence in sentences.items():
+            cut = clause_boundary(sentence.body)
+            count = len(MARK.findall(sentence.body, 0, cut or 0))
+            if cut and not any(opening < count <= closing for opening, closing in pair_up(sentence.spans).items()):
+                halves = (sentence.body[:cut], sentence.spans[:count]), (sentence.body[cut:], sentence.spans[count:])
+                row = [
+                    item
+                    for body, spans in halves
+                    for item in self.prepare.prepare(replace(sentence, body=body, spans=spans))
+                ]
+                if sum(isinstance(item, Sentence) for item in row) == 2:
+                    rows[index] = row
+        clauses = [item for row in rows.values() for item in row if isinstance(item, Sentence)]
+        translated = iter(self.translate(clauses, halvings + 1) if clauses else ())
+        return [
+            (
+                index,
+                assemble(
+                    [self.as_clause(item, next(translated)) if isinstance(item, Sentence) else item for item in row],
+                    self.writer.n,
+                ),
+            )
+            for index, row in rows.items()
+        ]
+
+    def as_clause(self, clause: Sentence, translations: list[Translation]) -> list[Translation]:
+        """The model makes a whole sentence of a clause. This takes back the capital and the full stop that it added."""
+        results = []
+        for translation in translations:
+            parts = list(translation.parts)
+            if clause.body[0].islower() and isinstance(parts[0], str) and not clause.in_capitals:
+                word = parts[0].split(" ")[0]
+                if word.isalpha() and word not in clause.body and all(word not in span.text for span in clause.spans):
+                    parts[0] = usual_words([word], self.prepare.alphabet.tokenizer)[0] + parts[0][len(word) :]
+            if clause.body[-1] in ",;:" and isinstance(parts[-1], str) and parts[-1][-1] in ".!" and not clause.spans:
+                parts[-1] = parts[-1][:-1] + clause.body[-1]
+            results.append(replace(translation, parts=tuple(parts)))
+        return results
+
+
+def cost(attempt: Attempt) -> int:
+    return gravity(attempt.draft.findings)
+
+
+def is_usable(attempt: Attempt) -> bool:
+    """Tags that the model misplaced cannot be put right. Those that it never saw can be put in."""
+    draft = attempt.draft
+    return not (draft.findings and draft.reading.shows_tags)
