@@ -11,7 +11,7 @@ from huggingface_hub.utils import validate_repo_id
 from ..console import notice
 from ..errors import UserError
 from ..pretrained.credit import is_hub_id
-from .hub_files import files_to_upload, rewritten_files, stale_files
+from .hub_files import files_to_upload, read_card, rewritten_files, stale_files
 
 LOG_IN = "Run `hf auth login` or set HF_TOKEN, with a write token from https://huggingface.co/settings/tokens."
 NO_LOGIN = f"uploading needs a Hugging Face login, and there is none. {LOG_IN}"
@@ -52,7 +52,7 @@ def upload(
     """
     folder = Path(folder).absolute()  # the command that retries must work from any directory
     check_repo_id(repo_id)
-    names = files_to_upload(folder)
+    names, card = files_to_upload(folder), read_card(folder)
     if not (token or get_token()):
         raise UserError(NO_LOGIN)
     api = HfApi(token=token)
@@ -61,7 +61,7 @@ def upload(
         if revision is not None:  # first, because Xet asks for a token to write to this branch
             api.create_branch(url.repo_id, branch=revision, exist_ok=True)
         # A folder such as `runs/en-de` looks like an id once it is gone, so only the Hub can tell.
-        texts = rewritten_files(folder, url.repo_id, lambda name: is_hub_id(name) and api.repo_exists(name))
+        texts = rewritten_files(folder, card, url.repo_id, lambda name: is_hub_id(name) and api.repo_exists(name))
         stale = earlier_files(api, url.repo_id, revision, names)
         operations: list = [CommitOperationAdd(name, texts.get(name, folder / name)) for name in names]
         operations += [CommitOperationDelete(name) for name in stale]

@@ -76,17 +76,25 @@ def read_settings(path: Path) -> dict[str, Any]:
         raise UserError(f"cannot read the settings in {path}: {error}") from error
 
 
-def rewritten_files(folder: Path, repo_id: str, is_on_hub: Callable[[str], bool]) -> dict[str, bytes]:
+def read_card(folder: Path) -> str | None:
+    path = folder / "README.md"
+    try:
+        return path.read_text(encoding="utf-8-sig") if path.is_file() else None
+    except (OSError, UnicodeError) as error:
+        raise UserError(f"cannot read {path}, which the Hub needs in UTF-8: {error}") from error
+
+
+def rewritten_files(folder: Path, card: str | None, repo_id: str, is_on_hub: Callable[[str], bool]) -> dict[str, bytes]:
     """The card and an adapter's config, with nothing in them that means something only on this machine."""
-    files, card_file, adapter_file = {}, folder / "README.md", folder / "adapter_config.json"
+    files, adapter_file = {}, folder / "adapter_config.json"
     settings = read_settings(adapter_file) if adapter_file.is_file() else {}
     paths = {key: settings[key] for key in ADAPTER_SOURCES if settings.get(key) and not is_on_hub(settings[key])}
     if paths:
         files[adapter_file.name] = json.dumps(settings | dict.fromkeys(paths), indent=2).encode()
-    if card_file.is_file():
-        text = SNIPPET_NAME.sub(f'"{repo_id}"', card_file.read_text(encoding="utf-8-sig"))
+    if card is not None:
+        text = SNIPPET_NAME.sub(f'"{repo_id}"', card)
         base = paths.get("base_model_name_or_path")
-        files[card_file.name] = (without_base(text, base) if base else text).encode()
+        files["README.md"] = (without_base(text, base) if base else text).encode()
     return files
 
 

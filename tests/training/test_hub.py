@@ -178,6 +178,7 @@ def test_the_command_uploads_privately(hub, folder, capsys):
     [
         (lambda folder: (folder / "config.json").write_text("{"), "config.json"),
         (lambda folder: (folder / "config.json").unlink(), "no config.json"),
+        (lambda folder: (folder / "README.md").write_text("Grüße", encoding="cp1252"), "README.md"),
         (lambda folder: os.environ.pop("HF_TOKEN"), "hf auth login"),
     ],
 )

@@ -27,7 +27,7 @@ class CountedBatches(PackedBatches):
 class Share:
     """The batch sampler of one process."""
 
-    def __init__(self, batches: CountedBatches, args: Any) -> None:
+    def __init__(self, batches: PackedBatches, args: Any) -> None:
         self.batches, self.indices = batches, range(args.process_index, len(batches), args.world_size)
 
     def __len__(self) -> int:
