@@ -2,17 +2,21 @@
 
 import csv
 import json
+import random
 from xml.sax.saxutils import escape
 
 import openpyxl
 import pandas as pd
 from datasets import Dataset
-from translate.storage import pypo, tmx, xliff
+from translate.storage.pypo import pofile
+from translate.storage.tmx import tmxfile
+from translate.storage.xliff import xlifffile
 
 from modeling_vanilla.data.corpus import Corpus
 from modeling_vanilla.data.readers import read_pairs
 
 PAIRS = [("Hello, world.", "Hallo, Welt."), ("The size is 5; really.", "Die Größe ist 5."), ("Thanks", "Danke")]
+TOOLS = {"sdl": "http://sdl.com/FileTypes/SdlXliff/1.0", "mq": "MQXliff", "m": "http://www.memsource.com/mxlf/2.0"}
 
 
 def corpus(*files, **options):
@@ -84,7 +88,7 @@ def write_parquet(folder, pairs):
 
 
 def write_tmx(folder, pairs):
-    store = tmx.tmxfile()
+    store = tmxfile()
     for source, target in pairs:
         store.addtranslation(source, "en", target, "de")
     return [write(folder / "a.tmx", bytes(store).decode())]
@@ -97,11 +101,11 @@ def write_catalogue(store, path, pairs):
 
 
 def write_xliff(folder, pairs):
-    return write_catalogue(xliff.xlifffile(), folder / "a.xlf", pairs)
+    return write_catalogue(xlifffile(), folder / "a.xlf", pairs)
 
 
 def write_po(folder, pairs):
-    return write_catalogue(pypo.pofile(), folder / "a.po", pairs)
+    return write_catalogue(pofile(), folder / "a.po", pairs)
 
 
 def write_xliff2(folder, pairs):
@@ -109,6 +113,31 @@ def write_xliff2(folder, pairs):
     units = "".join(unit.format(*map(escape, pair)) for pair in pairs)
     root = '<xliff xmlns="urn:oasis:names:tc:xliff:document:2.0" version="2.0" srcLang="en" trgLang="de">'
     return [write(folder / "a.xliff", f"{root}<file>{units}</file></xliff>")]
+
+
+def tmx(*units, doctype=""):
+    variant = '<tuv xml:lang="{}"><note>ignored</note><seg>{}</seg></tuv>'
+    body = "".join("\n<tu>" + "".join(variant.format(*item) for item in unit.items()) + "</tu>" for unit in units)
+    return f'{doctype}<tmx version="1.4"><header srclang="en"/><body>{body}</body></tmx>'
+
+
+def xliff(units, source="en-US", target="de", tool=None, header="", original="a.txt"):
+    namespace = f'xmlns:{tool}="{TOOLS[tool]}"' if tool else ""
+    file = f'<file original="{original}" source-language="{source}" target-language="{target}">'
+    root = f'<xliff xmlns="urn:oasis:names:tc:xliff:document:1.2" version="1.2" {namespace}>'
+    return f"{root}{file}<header>{header}</header><body>{units}</body></file></xliff>"
+
+
+def catalogue(messages, *fields):
+    header = "".join(f'"{field}\\n"\n' for field in ("Content-Type: text/plain; charset=UTF-8", *fields))
+    return f'msgid ""\nmsgstr ""\n{header}\n{messages}\n'
+
+
+def translated(count, seed=0):
+    """Distinct pairs whose lengths vary, and agree about as well as a translation's do."""
+    rng = random.Random(seed)
+    lengths = [rng.lognormvariate(4, 0.5) for _ in range(count)]
+    return [tuple(f"{i} " + "x" * int(n * rng.lognormvariate(0, 0.15)) for _ in "st") for i, n in enumerate(lengths)]
 
 
 def dataset_of(pairs):

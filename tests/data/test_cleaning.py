@@ -1,33 +1,23 @@
 import json
 import os
-import random
 import signal
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from modeling_vanilla import UserError
 from modeling_vanilla.data import cleaning, filtering
+from modeling_vanilla.data.caching import cache_path, cached
 from modeling_vanilla.data.checking import check
 from modeling_vanilla.data.cleaning import clean
-from modeling_vanilla.data.slipped_lines import rank_correlation
-from tests.data.files import PAIRS, corpus, pairs_of, read, write, write_csv, write_text
+from tests.data.files import PAIRS, corpus, dataset_of, pairs_of, read, translated, write, write_csv, write_text
 from vanilla_cli.main import main
 
 MESSY = [*PAIRS, ("", "allein"), (" Thanks", "Danke "), ("a " * 3000, "b " * 3000), ("Yes.", "Nein, " * 20)]
 LANGUAGES = ["--source-lang", "en", "--target-lang", "de"]
-
-
-def translated(count, seed=0):
-    """Distinct pairs whose lengths vary, and agree about as well as a translation's do."""
-    rng = random.Random(seed)
-    lengths = [rng.lognormvariate(4, 0.5) for _ in range(count)]
-    return [tuple(f"{i} " + "x" * int(n * rng.lognormvariate(0, 0.15)) for _ in "st") for i, n in enumerate(lengths)]
 
 
 def test_each_dropped_pair_has_a_reason_and_a_line(tmp_path):
@@ -61,24 +51,24 @@ def test_compact_scripts_are_not_dropped_for_their_length(tmp_path):
     assert check(corpus(*write_text(tmp_path, [*pairs, (english, "Die Regierung")]))).dropped == {"length_ratio": 1}
 
 
-@pytest.mark.parametrize(("count", "slip"), [(2000, 1234), (100, 30), (30, 0)])
-def test_a_missing_line_is_noticed_near_where_it_is(tmp_path, count, slip):
-    sources, targets = map(list, zip(*translated(count), strict=True))
-    targets.append(targets.pop(slip))
-    report = check(corpus(*write_text(tmp_path, list(zip(sources, targets, strict=True)))))
-    assert abs(report.drift["line"] - slip) <= 40
-    assert "out of alignment" in report.summary()
+@pytest.mark.parametrize(("reason", "line"), [("empty", 4), ("duplicate", 5), ("too_long", 6), ("length_ratio", 7)])
+def test_each_rule_can_be_overridden_alone(tmp_path, reason, line):
+    files = write_text(tmp_path, MESSY)
+    clean(corpus(*files), tmp_path)  # whose cache must not be served
+    dataset, report = clean(corpus(*files, keep=[reason]), tmp_path)
+    assert pairs_of(dataset) == [*PAIRS, tuple(map(str.strip, MESSY[line - 1]))]
+    assert reason not in report.dropped and len(report.dropped) == 3
+    assert report.lengths["source"]["max"] == max(map(len, dataset["source"]))
 
 
-@pytest.mark.parametrize("order", [None, lambda pair: len(pair[0]), lambda pair: len(pair[0] + pair[1])])
-def test_an_aligned_corpus_raises_no_warning_even_if_sorted_by_length(tmp_path, order):
-    pairs = sorted(translated(5000), key=order) if order else translated(5000)
-    assert check(corpus(*write_text(tmp_path, pairs))).drift is None
-
-
-def test_the_correlation_is_spearmans():
-    lengths = np.random.default_rng(0).integers(1, 9, (2, 1, 40)).astype(float)
-    assert rank_correlation(lengths)[0] == pytest.approx(pd.DataFrame(lengths[:, 0].T).corr("spearman")[0][1])
+def test_a_resumed_run_keeps_the_pairs_that_earlier_rules_gave(tmp_path):
+    files = corpus(*write_text(tmp_path, PAIRS))
+    earlier = cache_path(tmp_path, "clean", cleaning.describe_content(files), ("en", "de", None, "utf-8", None))
+    cached(earlier, filtering.PAIRS, [dataset_of(PAIRS[:1]).data.table])
+    earlier.with_suffix(".json").write_text('{"name": "a", "read": 1, "kept": 1, "drift": {"line": 1, "pairs": 40}}')
+    dataset, report = clean(files, tmp_path, resuming=True)
+    assert pairs_of(dataset) == PAIRS[:1] and "line 1" in report.summary()
+    assert pairs_of(clean(files, tmp_path)[0]) == PAIRS
 
 
 def test_a_second_start_reads_no_pair(tmp_path, monkeypatch):

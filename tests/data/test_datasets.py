@@ -88,3 +88,54 @@ def test_a_changed_dataset_is_never_served_from_the_cache(tmp_path):
         os.utime(write(tmp_path / "data/train.csv", f"en,de\n007,{target}\n"), (0, 0))
         for dataset in (tmp_path / "data", Dataset.from_list(records([("007", target)]))):
             assert pairs_of(clean(corpus(dataset=dataset), tmp_path / "cache")[0]) == [("007", target)]
+
+
+def write_configs(folder, configs, card=True):
+    """Each configuration maps its splits to their records."""
+    listed = []
+    for config, splits in configs.items():
+        for split, rows in splits.items():
+            (folder / config / split).mkdir(parents=True)
+            Dataset.from_list(rows).to_parquet(folder / config / split / "0000.parquet")
+        listed.append({"config_name": config, "data_files": [{"split": s, "path": f"{config}/{s}/*"} for s in splits]})
+    write(folder / "README.md", f"---\nconfigs: {json.dumps(listed)}\n---\n" if card else "# A dataset")
+    return folder
+
+
+@pytest.mark.parametrize("card", [True, False])
+def test_opus_books_numbers_are_not_indonesian(tmp_path, card):
+    rows = {code: [{"id": "0", "translation": {"en": "dog", code: code}}] for code in ("id", "no", "zh_TW", "zh_CN")}
+    write_configs(tmp_path, {f"en-{code}": {"train": rows[code]} for code in rows}, card)
+    for wanted, code in {"id": "id", "nb": "no", "zh": "zh_CN", "zh-Hant": "zh_TW"}.items():
+        assert read(dataset=tmp_path, target_lang=wanted) == [("dog", code)]
+
+
+@pytest.mark.parametrize("card", [True, False])
+def test_iwslt_gives_each_pair_once_though_it_has_both_directions(tmp_path, card):
+    splits = {"train": records(PAIRS), "validation": records(PAIRS[:1]), "test": records(TEST_PAIRS)}
+    write_configs(tmp_path, {"iwslt2017-de-en": splits, "iwslt2017-en-de": splits}, card)
+    assert read(dataset=tmp_path) == PAIRS
+    assert read(dataset=tmp_path, dataset_config="iwslt2017-de-en", split="test") == TEST_PAIRS
+
+
+@pytest.mark.parametrize(
+    ("layout", "card"), [("eng_Latn-deu_Latn", True), ("all", True), ("all", False), ("by language", True)]
+)
+def test_flores_in_each_of_its_layouts(tmp_path, layout, card):
+    def splits(make_row):
+        return {"dev": [make_row(0, PAIRS[0])], "devtest": [make_row(*row) for row in enumerate(PAIRS)]}
+
+    configs = {layout: splits(lambda i, pair: {"id": i, "sentence_eng_Latn": pair[0], "sentence_deu_Latn": pair[1]})}
+    if layout == "by language":
+        sides = {"eng_Latn": 0, "deu_Latn": 1, "fra_Latn": 0}
+        configs = {
+            code: splits(lambda i, pair, side=side: {"id": i, "text": pair[side]}) for code, side in sides.items()
+        }
+    flores = corpus(dataset=write_configs(tmp_path / "flores", configs, card), split="devtest")
+    assert pairs_of(clean(flores, tmp_path)[0]) == PAIRS
+
+
+def test_languages_whose_sentences_differ_are_not_joined(tmp_path):
+    write_configs(tmp_path, {code: {"train": [{"id": code, "text": "a"}]} for code in ("en", "de")})
+    with pytest.raises(UserError, match="cannot be paired"):
+        read(dataset=tmp_path)

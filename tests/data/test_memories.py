@@ -2,7 +2,7 @@ import pytest
 
 from modeling_vanilla import UserError
 from modeling_vanilla.data.checking import check
-from tests.data.files import corpus, read, write
+from tests.data.files import corpus, read, tmx, write, xliff
 
 PO = r"""msgid ""
 msgstr ""
@@ -32,17 +32,6 @@ msgstr ""
 #~ msgstr "Alt"
 """
 PO_PAIRS = [("Open", "Öffnen"), ("a file", "eine Datei"), ("files", "Dateien")]
-
-
-def tmx(*units, doctype=""):
-    variant = '<tuv xml:lang="{}"><note>ignored</note><seg>{}</seg></tuv>'
-    body = "".join("\n<tu>" + "".join(variant.format(*item) for item in unit.items()) + "</tu>" for unit in units)
-    return f'{doctype}<tmx version="1.4"><header srclang="en"/><body>{body}</body></tmx>'
-
-
-def xliff(units):
-    file = f'<file source-language="en-US" target-language="de"><body>{units}</body></file>'
-    return f'<xliff xmlns="urn:oasis:names:tc:xliff:document:1.2" version="1.2">{file}</xliff>'
 
 
 @pytest.mark.parametrize("block_lines", [1, 1000])

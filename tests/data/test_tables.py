@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from modeling_vanilla import UserError
+from modeling_vanilla.data.checking import check
 from modeling_vanilla.data.readers import read_pairs
 from tests.data.files import PAIRS, corpus, read, write, write_sheets
 
@@ -37,6 +38,7 @@ def test_columns_are_found_by_language_or_by_name(tmp_path, header):
         "sep=;\nen;de\ndog;Hund\nyes, sir;ja\n",
         "My words;;\nClient:;Acme;\n\nen;de;\ndog;Hund;\n;;\n\nen;de;\nyes, sir;ja;\n",
         "My words\ndog;Hund;CC-BY\nyes, sir;ja;CC-BY\n",
+        "en;de\rdog;Hund\ryes, sir;ja\r",
         "en\tde\ndog\tHund\nyes, sir\tja\n",
     ],
 )
@@ -75,8 +77,14 @@ def test_csv_cells_may_span_lines_and_keep_their_line_numbers(tmp_path):
         ("a.csv", "en,fr\ndog,chien\n", "line 1: found 'en', 'fr'.*--columns"),
         ("a.csv", "en,de-DE,de-CH\ndog,Hund,Hund\n", "line 1: .*'de-DE', 'de-CH'.*--columns"),
         ("a.tsv", "1\tdog\tHund\n2\tcat\tKatze\n", "line 1: .*--columns"),
+        ("a.tsv", "1\tdog\n2\tcat\n3\tcow\n", "line 1: .*not both sentences"),
+        ("a.tsv", "Yes\tJa\nEnglish\tDeutsch\nNo\tNein\n", "line 2: .*line 1 above"),
+        ("a.csv", "eng,fra\ndog,chien\n", "found 'eng', 'fra'"),
+        ("a.csv", "Source (fr),Target (it)\nchien,cane\n", "line 1: found"),
+        ("a.csv", "French,Translation\nchien,cane\n", "line 1: found"),
+        ("a.de-en.tsv", "Hund\tdog\n", "--columns 2 1"),
+        ("a.tsv", "en,de\ndog,Hund\n", "--delimiter"),
         ("a.en", "one\ntwo\twith a tab\nthree\n", "second file"),
-        ("a.tsv", "a\tb\rc\td\re\tf\r", "carriage returns"),
     ],
 )
 def test_an_ambiguous_table_is_refused_with_the_cause(tmp_path, name, text, message):
@@ -130,3 +138,49 @@ def test_several_sheets_without_a_header_are_ambiguous(tmp_path):
 def test_cells_that_a_spreadsheet_converted_are_text_again(tmp_path):
     rows = [[12, True], [datetime.datetime(2020, 1, 2), "#N/A"]]
     assert read(write_sheets(tmp_path / "a.xlsx", One=rows)) == [("12", "TRUE"), ("2020-01-02", "")]
+
+
+@pytest.mark.parametrize(
+    ("language", "text"),
+    [
+        ("id", "id,en,Indonesian\n1,dog,text\n"),
+        ("id", "ID,en,id\nanimal.dog,dog,text\n"),
+        ("id", "sentence_id,en,ind_Latn\ndog,dog,text\n"),
+        ("id", "no,en,id\n1,dog,text\n"),
+        ("no", "No.,English,Norsk\n1.,dog,text\n"),
+        ("nb", "no,en,no\n1,dog,text\n"),
+    ],
+)
+def test_a_row_number_is_no_language(tmp_path, language, text):
+    assert read(write(tmp_path / "a.csv", text), target_lang=language) == [("dog", "text")]
+
+
+@pytest.mark.parametrize(("name", "text"), [("a.csv", "id,en,de\n1,a,b\n"), ("a.jsonl", '{"id": 1, "en": "a"}')])
+def test_row_numbers_do_not_stand_in_for_a_missing_language(tmp_path, name, text):
+    with pytest.raises(UserError, match="--columns"):
+        read(write(tmp_path / name, text), target_lang="id")
+
+
+def test_columns_settle_whether_names_of_languages_are_a_header(tmp_path):
+    path = write(tmp_path / "a.tsv", "Yes\tJa\nEnglish\tDeutsch\nNo\tNein\n")
+    assert read(path, columns=(1, 2)) == [("Yes", "Ja"), ("English", "Deutsch"), ("No", "Nein")]
+    assert read(path, columns=("English", "Deutsch")) == [("No", "Nein")]
+
+
+@pytest.mark.parametrize(("name", "delimiter"), [("a.tsv", "\t"), ("a.txt", "\t"), ("a.csv", ";")])
+def test_names_of_languages_in_a_sentence_change_no_delimiter(tmp_path, name, delimiter):
+    pairs = [("In French, English, German, Polish", "In vier Sprachen"), ("a", "b"), ("c", "d"), ("e", "f")]
+    assert read(write(tmp_path / name, "".join(delimiter.join(pair) + "\n" for pair in pairs))) == pairs
+
+
+def test_titles_and_repeated_headers_are_counted(tmp_path):
+    report = check(corpus(write(tmp_path / "a.csv", "Terms\nClient,Acme\n\nen,de\ndog,Hund\nen,de\ncat\n")))
+    assert (report.kept, report.dropped) == (1, {"heading": 3, "empty": 1})
+
+
+@pytest.mark.parametrize("row", ["{0}\t{2}\t{1}\t{3}\n", "7\t{0}\t{1}\t8\t{2}\t{3}\n"])
+def test_codes_on_every_row_give_its_direction(tmp_path, row):
+    rows = [("deu", "Hund", "eng", "dog"), ("eng", "cat", "deu", "Katze"), ("cmn_Hans", "狗", "eng", "dog")]
+    path = write(tmp_path / "a.txt", "".join(row.format(*cells) for cells in rows))
+    assert read(path) == [("dog", "Hund"), ("cat", "Katze")]
+    assert check(corpus(path)).dropped == {"other_language": 1}

@@ -18,7 +18,7 @@ DECLARED_DELIMITER = re.compile(r'"?sep=([^"])"?[,;\t]*')  # Excel's first line
 # How spreadsheets and pandas write a cell that contains quotation marks. Prose never looks like this.
 ESCAPED_CELL = re.compile(r'"[^"]*(?:""[^"]*)+"')
 QUOTED_ROW = re.compile(r'"[^\t]*"(\t"[^\t]*")+')
-MIN_QUOTED_ROWS = 5  # fewer might be lines of dialogue
+MIN_QUOTED_ROWS = 2  # one might be a line of dialogue
 # The csv module ends a row at a lone carriage return, so it travels as a character that no decoded text contains.
 HIDDEN_RETURN = "\udc0d"
 
@@ -97,7 +97,7 @@ def is_half_quoted(cell: str, end: int) -> bool:
 
 
 def uses_quoting(head: list[str], delimiter: str, corpus: Corpus, path: str) -> bool:
-    """Tab-separated text does so only if its header, or every cell of many rows, is in quotation marks."""
+    """Tab-separated text does so only if its header, or every cell of every row, is in quotation marks."""
     if delimiter != "\t":
         return True
     layout = find_header(first_rows(head, delimiter, path), corpus, path)

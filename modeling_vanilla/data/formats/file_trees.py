@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from ...errors import UserError
+from ...languages import parse_tag
 from ..corpus import Corpus
 from ..lines import plain_suffix
 from .language_labels import is_reversed, languages_in_name
@@ -28,7 +29,7 @@ def choose_files(folder: Path, corpus: Corpus) -> list[str]:
             f"{folder} holds no file with both languages ({', '.join(READER_FOR)}). "
             "If the languages are in two text files, give those two."
         )
-    files = of_configuration(files, corpus)
+    files = of_region(of_configuration(files, corpus), corpus)
     splits = splits_of(files)
     wanted = SPLIT_FOR_WORD.get(corpus.split or "train", corpus.split)
     if wanted not in splits:
@@ -69,6 +70,15 @@ def of_configuration(files: list[Path], corpus: Corpus) -> list[Path]:
     if len(directions) == 2 and len(splits_of(files)) > 1:  # IWSLT has the same pairs in each direction
         directions = {False}
     return [file for file in files if not directions or file not in named or turned[file] in directions]
+
+
+def of_region(files: list[Path], corpus: Corpus) -> list[Path]:
+    """Beside a "pt_BR", the folder or file "pt" is Portugal's, so it is no part of a corpus in pt-BR."""
+    names = {file: [*file.parent.parts, file.name.partition(".")[0]] for file in files}
+    for wanted in map(parse_tag, filter(None, corpus.languages)):
+        if wanted and wanted.region and any(wanted in map(parse_tag, names[file]) for file in files):
+            files = [file for file in files if wanted._replace(region=None) not in map(parse_tag, names[file])]
+    return files
 
 
 def splits_of(files: list[Path]) -> dict[str, list[Path]]:

@@ -41,6 +41,6 @@ def check_order(corpus: Corpus) -> None:
 def lines_of(path: str, encoding: str) -> Iterator[str]:
     lines = read_lines(path, encoding)
     head = list(islice(lines, 2))
-    if len(head) == 1 and head[0].count("\r") > 1:
-        raise UserError(f"{path}, line 1: the lines end in carriage returns alone. Save it with LF or CRLF line ends.")
+    if len(head) == 1 and "\r" in head[0]:
+        head = head[0].split("\r")  # as Excel's "CSV (Macintosh)" ends its lines
     return chain(head, lines)

@@ -8,7 +8,6 @@ from pathlib import Path
 from translate.storage.poheader import parseheaderstring
 from translate.storage.pypo import pounit
 
-from ...languages import Match
 from ..corpus import Corpus, Entry, Skipped
 from .entries import direction_of, in_direction, judge_entry, other_languages
 from .language_labels import Languages, is_language, match_declared, parse_declared
@@ -43,9 +42,9 @@ def languages_of(header: dict[str, str], path: str, corpus: Corpus) -> Languages
     if not corpus.files:  # among many catalogues, none may pass for another language's
         folders = [folder for folder in Path(path).parent.parts if folder != "LC_MESSAGES"]
         target = target or next(filter(is_language, [Path(path).name.partition(".")[0], *folders[-1:]]), None)
-    if target and not source and corpus.target_lang and not match_declared(target, corpus.target_lang):
-        is_english = match_declared(target, "en") > Match.NONE
-        source = None if is_english and corpus.files else "en"  # what gettext expects of a msgid
+    # gettext expects a msgid to be English. Whoever names one catalogue of the target language may know better.
+    if target and not source and not (corpus.files and match_declared(target, corpus.target_lang or target)):
+        source = "en"
     return source, target
 
 
