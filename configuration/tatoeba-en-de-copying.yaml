@@ -8,7 +8,7 @@ license: cc-by-2.0
 swaps: 1.0  # as many tokens as the corpus itself has
 
 batch_tokens: 4096
-max_steps: 4600
+max_steps: 3600
 muon: true
 learning_rate: 0.0015
 weight_decay: 0.18
