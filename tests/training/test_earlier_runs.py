@@ -3,6 +3,7 @@
 Their training pairs hold no-break spaces and six of the validation sentences, which a new run would treat otherwise.
 """
 
+import json
 import shutil
 from pathlib import Path
 
@@ -31,6 +32,13 @@ def test_an_unfinished_run_ends_as_it_would_have(capsys, spelt_out):
     resumed, whole = (f"{run}/_run/checkpoints/checkpoint-12/model.safetensors" for run in ("unfinished", "finished"))
     torch.testing.assert_close(load_file(resumed), load_file(whole), rtol=0, atol=1e-3)
     assert Translator.from_pretrained("unfinished").model.generation_config.gnmt_alpha == 0.6
+
+
+def test_options_that_the_run_ignored_are_still_ignored():
+    ignored, plan = {"sortish_sampler": True, "muon": True, "optim": "sgd"}, Path("unfinished/_run/plan.json")
+    frozen = json.loads(plan.read_text())
+    plan.write_text(json.dumps({**frozen, "request": frozen["request"] | ignored}))
+    assert train("recipe.yaml", output_dir="unfinished", dataloader_drop_last=True, **ignored).steps == 12
 
 
 def test_a_finished_run_gives_its_answer_and_loses_only_its_copy_of_the_text():

@@ -23,7 +23,7 @@ from ..trainer.sharding import is_launched_sharded
 from ..trainer.vanilla_trainer import VanillaTrainer
 from .averaging import Snapshots
 from .finishing import finish
-from .identity import Request, is_format_1, request_of
+from .identity import Request, as_format_1_read, request_of
 from .plan import Machine, micro_batches
 from .preparation import PreparedRun, initial_model, prepare, with_languages, with_swaps
 from .recipe import Recipe, read_recipe
@@ -72,6 +72,8 @@ def train(recipe: str | Path | None = None, **options: Any) -> Result | None:
 
 def training_arguments(recipe: Recipe, folder: RunFolder, chosen: dict[str, Any]) -> VanillaTrainingArguments:
     settings = {**DEFAULTS, **chosen, **recipe.training, "output_dir": str(folder.checkpoints)}
+    if folder.is_format_1():
+        settings = as_format_1_read(settings)
     settings.setdefault("save_strategy", "epoch" if settings["eval_strategy"] == "epoch" else "steps")
     settings.setdefault("save_steps", settings["eval_steps"])
     for name, strategy in (("plateau_patience", "eval_strategy"), ("save_minutes", "save_strategy")):
@@ -115,7 +117,7 @@ def begin(recipe: Recipe, start: StartingModel | None, folder: RunFolder, args: 
     elif wants_upload and start and isinstance(start.credit.license, str):
         check_license(start.credit.license)
     repo_id = repository_for(folder.root, args.hub_model_id, args.hub_token) if wants_upload else None
-    request = request_of(recipe, start, format_1=folder.is_started() and is_format_1(folder.read("plan")))
+    request = request_of(recipe, start, format_1=folder.is_format_1())
     folder.claim(request)
     return repo_id, request
 

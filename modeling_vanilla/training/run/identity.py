@@ -7,11 +7,13 @@ from typing import Any
 from ...data.caching import file_digest, fingerprint
 from ...data.cleaning import describe_content
 from ...data.corpus import Corpus
+from ..trainer.conflicts import REPLACES
 from .recipe import Recipe
 from .starting_model import StartingModel
 
 FORMAT = 2  # of plan.json. Format 1 has no number, and knows a dataset and a starting model by their names.
 FORMAT_1_DEFAULTS = {"swaps": 0, "gnmt_alpha": 0.6}  # which the paper's recipes now spell out
+FORMAT_1_IGNORED = ("sortish_sampler", "train_sampling_strategy", "dataloader_drop_last", "neftune_noise_alpha")
 IDENTIFYING = ("valid_size", "preset", "average_last", "bleu_tokenizer", "swaps", "gnmt_alpha")
 # Options that may change between attempts, because they do not change what is trained
 INCIDENTAL = (
@@ -20,10 +22,6 @@ INCIDENTAL = (
 )
 
 Request = dict[str, Any]
-
-
-def is_format_1(frozen: dict[str, Any] | None) -> bool:
-    return frozen is not None and "format" not in frozen
 
 
 def request_of(recipe: Recipe, start: StartingModel | None, *, format_1: bool = False) -> Request:
@@ -35,13 +33,19 @@ def request_of(recipe: Recipe, start: StartingModel | None, *, format_1: bool = 
         "model": recipe.model if format_1 else start and start.content(),
         **{name: value for name, value in options.items() if not format_1 or value != FORMAT_1_DEFAULTS.get(name)},
         **recipe.config,
-        **{name: value for name, value in recipe.training.items() if is_identifying(name)},
+        **{name: value for name, value in recipe.training.items() if is_identifying(name, format_1)},
     }
     return json.loads(json.dumps(request, default=asdict))
 
 
-def is_identifying(name: str) -> bool:
-    return name == "dataloader_drop_last" or not name.startswith(INCIDENTAL)
+def is_identifying(name: str, format_1: bool) -> bool:
+    return (name == "dataloader_drop_last" and not format_1) or not name.startswith(INCIDENTAL)
+
+
+def as_format_1_read(settings: dict[str, Any]) -> dict[str, Any]:
+    """Without the training arguments that such a run ignored, and that would now be refused or change its course."""
+    replaced = [name for ours, names in REPLACES.items() if settings.get(ours) for name in names]
+    return {name: value for name, value in settings.items() if name not in (*FORMAT_1_IGNORED, *replaced)}
 
 
 def identity(corpus: Corpus, format_1: bool) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from ...model.configuration_transformer import PRESETS, VanillaConfig
+from ..trainer.conflicts import REPLACES
 from .recipe import BUDGET, Recipe
 
 BYTES_PER_TOKEN = 4.3  # roughly, for sizing before there is a tokenizer
@@ -100,9 +101,9 @@ def choose_plan(recipe: Recipe, config: VanillaConfig, corpus_tokens: int, valid
     # A validation costs about as much as training on its tokens; these take at most 3% of the run.
     validations = min(max(int(0.03 * tokens / valid_tokens), 1), 20)
 
-    is_muon = given.get("muon", "optim" not in given and given.get("schedule") != "paper")
+    is_muon = given.get("muon", given.keys().isdisjoint(REPLACES["muon"]) and given.get("schedule") != "paper")
     chosen: dict[str, Any] = {"muon": is_muon, "eval_steps": math.ceil(steps / validations)}
-    if "per_device_train_batch_size" not in given:
+    if "per_device_train_batch_size" not in given and not given.get("auto_find_batch_size"):
         chosen["batch_tokens"] = batch_tokens
     if "max_minutes" in given:  # a share of the budget, since the number of steps is only a guess
         chosen["eval_steps"] = 1 / max(validations, 2)

@@ -24,7 +24,7 @@ from ...evaluation.scoring import bleu_metric
 from ...model.configuration_transformer import VanillaConfig
 from ...model.generation_options import paper_generation_config
 from ...model.modeling_transformer import VanillaForConditionalGeneration
-from .identity import FORMAT, Request, is_format_1
+from .identity import FORMAT, Request
 from .plan import Machine, Plan, choose_plan, choose_size
 from .recipe import Recipe
 from .run_folder import RunFolder
@@ -133,7 +133,7 @@ def clean_and_split(recipe: Recipe, languages: dict[str, Any], folder: RunFolder
         first, valid = hold_out(parts[0], size, SPLIT_SEED, folder.cache)
         notice(f"Held out {len(valid):,} pairs for validation.")
         return [first, *(remove_overlap(part, valid, folder.cache) for part in parts[1:])], valid
-    if is_format_1(frozen):  # that run began with them in
+    if folder.is_format_1():  # that run began with them in
         return parts, valid
     return without_validation(parts, recipe.corpora, as_read_in_training(valid), folder), valid
 

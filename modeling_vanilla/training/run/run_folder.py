@@ -27,6 +27,10 @@ class RunFolder:
         holds_more = any(entry != self.path for entry in self.root.glob("[!.]*"))
         return holds_more or any(self.checkpoints.glob("checkpoint-*"))
 
+    def is_format_1(self) -> bool:
+        frozen = self.read("plan")
+        return frozen is not None and "format" not in frozen and self.is_started()
+
     def claim(self, request: Request) -> None:
         """Takes the folder for this request, unless it holds something else or another process has it."""
         frozen, is_started = self.read("plan"), self.is_started()
