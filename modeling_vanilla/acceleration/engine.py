@@ -1,5 +1,8 @@
 """The one hook: the model hands each call of `generate()`, and each packed loss, to this engine."""
 
+import ctypes
+import os
+import sys
 import threading
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -8,26 +11,33 @@ from weakref import WeakKeyDictionary
 import torch
 from torch import nn
 
+from ..console import notice
 from ..model.generation import PRECISIONS, Engine, calls_only_its_layers
 from ..model.generation_options import GenerationCall
 from .cuda.decoding import GraphDecoder
 from .cuda.graphs import Recorder
 from .output_loss import output_loss
-from .precision import choose_dtype
+from .precision import choose_dtype, has_kernels
 from .ranking import QuickLoop
 from .snapshot import Snapshot, is_replaceable
 from .twin import Twin
 
+OMP_PAUSE_SOFT = 1
+FEW_TOKENS = 128
 NAMES = {dtype: name for name, dtype in PRECISIONS.items()}
 
 
 class Decoder(Protocol):
     """What was prepared for decoding with one model in one precision."""
 
+    def is_current(self) -> bool:
+        """False once it holds a copy of a weight that has changed."""
+        return True
+
     def generate(self, model: Any, call: GenerationCall) -> Any: ...
 
 
-class TwinDecoder(Twin):
+class TwinDecoder(Twin, Decoder):
     def generate(self, model: Any, call: GenerationCall) -> Any:
         return QuickLoop(call).run(self.for_call(model, call))
 
@@ -39,6 +49,13 @@ class Decoders:
     snapshot: Snapshot
     by_dtype: dict[torch.dtype, Decoder] = field(default_factory=dict)
 
+    def current(self, model: Any, dtype: torch.dtype) -> Decoder:
+        if dtype not in self.by_dtype or not self.by_dtype[dtype].is_current():
+            self.by_dtype.pop(dtype, None)  # its memory is freed before the new one is made
+            with torch.autocast(model.device.type, enabled=False):
+                self.by_dtype[dtype] = new_decoder(model, dtype)
+        return self.by_dtype[dtype]
+
 
 class FastEngine(Engine):
     packed_loss = staticmethod(output_loss)  # type: ignore[assignment]
@@ -46,6 +63,13 @@ class FastEngine(Engine):
 
     def __init__(self) -> None:
         self.kept: WeakKeyDictionary[nn.Module, Decoders] = WeakKeyDictionary()
+        self.tokens_without_kernels = 0
+        self.renew_lock()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(before=end_torchs_threads, after_in_child=self.renew_lock)
+
+    def renew_lock(self) -> None:
+        """A thread that held it does not exist in a forked process."""
         self.lock = threading.Lock()
 
     def generate(self, model: Any, call: GenerationCall, precision: str | None) -> Any:
@@ -56,12 +80,25 @@ class FastEngine(Engine):
         with self.lock, torch.inference_mode(False), torch.no_grad():
             decoders = self.decoders_of(model)
             dtype = choose_dtype(model, precision, replaceable=decoders is not None)
-            if decoders is not None and dtype not in decoders.by_dtype:
-                decoders.by_dtype[dtype] = new_decoder(model, dtype)
-        if decoders is None:
+            if decoders is not None and wants_kernels(model, dtype) and not self.compiling_pays(call):
+                decoders, dtype = None, model.dtype
+            decoder = None if decoders is None else decoders.current(model, dtype)
+        if decoder is None:
             return super().generate(model, call, NAMES.get(dtype))
         with torch.autocast(device, enabled=False):
-            return decoders.by_dtype[dtype].generate(model, call)
+            return decoder.generate(model, call)
+
+    def compiling_pays(self, call: GenerationCall) -> bool:
+        """Until the kernels have been compiled, which is once for an installation, a sentence or two do not wait."""
+        from .cpu.kernels.compiling import is_compiled
+        from .cpu.kernels.interpreter import run
+
+        if is_compiled(run):
+            return True
+        self.tokens_without_kernels += FEW_TOKENS // 4 if call.source is None else max(call.source.numel(), 16)
+        if self.tokens_without_kernels > FEW_TOKENS:
+            notice("Compiling the decoding kernels for this processor. This happens once.")
+        return self.tokens_without_kernels > FEW_TOKENS
 
     def decoders_of(self, model: Any) -> Decoders | None:
         """None if the model must run as it is."""
@@ -76,7 +113,21 @@ class FastEngine(Engine):
         self.kept.pop(model, None)
 
 
+def end_torchs_threads() -> None:
+    """In a forked process, OpenMP would wait for ever for its parent's threads. It starts new ones when it has none."""
+    if sys.platform == "linux" and (pause := getattr(ctypes.CDLL(None), "omp_pause_resource_all", None)):
+        pause(OMP_PAUSE_SOFT)
+
+
+def wants_kernels(model: Any, dtype: torch.dtype) -> bool:
+    return dtype != torch.float16 and has_kernels(model)
+
+
 def new_decoder(model: Any, dtype: torch.dtype) -> Decoder:
     if Recorder.works_on(model.device):
         return GraphDecoder(model, dtype)
-    return TwinDecoder(model, torch.float32 if dtype == torch.int8 else dtype)
+    if wants_kernels(model, dtype):
+        from .cpu.decoding.decoder import KernelDecoder
+
+        return KernelDecoder(model, dtype)
+    return TwinDecoder(model, dtype)

@@ -2,7 +2,7 @@
 
 import copy
 import sys
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from torch import nn
@@ -24,6 +24,10 @@ def is_replaceable(model: Any) -> bool:
         and not any(module.training for module in modules if type(module) in kinds)
         and all(type(parameter) is nn.Parameter for parameter in model.parameters())
     )
+
+
+def our_files() -> list[ModuleType]:
+    return [file for name, file in sys.modules.copy().items() if name.startswith(MODELING.rpartition(".")[0] + ".")]
 
 
 def our_classes() -> list[type]:
@@ -53,7 +57,7 @@ class Snapshot:
         self.config = model.config
         modules = list(model.modules())[1:]  # the model itself must stay free to be collected
         state = [model._modules, *map(vars, modules)]
-        code = [vars(holder) for holder in (*our_classes(), *STOCK_MODULES, Dropout, sys.modules[MODELING])]
+        code = [vars(holder) for holder in (*our_classes(), *STOCK_MODULES, Dropout, *our_files())]
         self.namespaces = state + code
         self.fields = [
             {name: value.copy() if isinstance(value, dict) else value for name, value in fields.items()}

@@ -84,7 +84,7 @@ class ForwardStepper:
         sentences, beams = parents.shape
         rows = (parents + beams * torch.arange(sentences, device=parents.device)[:, None]).flatten()
         self.sequences = self.sequences[rows]
-        if self.inputs.get(CACHE_FIELD) is not None:
+        if self.inputs[CACHE_FIELD] is not None:
             self.inputs[CACHE_FIELD].reorder_cache(rows)
 
     def grow(self, steps: int) -> None:

@@ -70,10 +70,11 @@ class GenerationCall:
     def __init__(
         self, model: Any, inputs: Tensor | None, config: GenerationConfig | None, options: dict[str, Any]
     ) -> None:
-        self.source, self.takes_our_loop, self.leaves_the_encoder_to_us = inputs, False, False
+        self.source: Any = inputs
+        self.takes_our_loop = self.leaves_the_encoder_to_us = False
         self.brings_a_loop_or_cache = options.get("custom_generate") is not None
         if self.brings_a_loop_or_cache:  # a caller's own loop gets the call as it is
-            self.options = options | {"generation_config": config}
+            self.options: dict[str, Any] = options | {"generation_config": config}
             return
         chosen = options, chosen_in(config), chosen_in(model.generation_config)
         self.gnmt_alpha = unless_replaced("gnmt_alpha", ("length_penalty",), *chosen)

@@ -53,7 +53,7 @@ def own_classes(model: nn.Module) -> list[str]:
     return sorted(kind.__name__ for kind in kinds if not kind.__module__.startswith((ours, *WRAPPERS)))
 
 
-def descendants(kind: type) -> list[type]:
+def descendants(kind: Any) -> list[Any]:
     return [kind, *(descendant for child in kind.__subclasses__() for descendant in descendants(child))]
 
 
@@ -106,6 +106,9 @@ class TransformersModel(PushesPrivately, PreTrainedModel):
             super().save_pretrained(save_directory, *args, **kwargs)
         finally:
             self.config.tie_word_embeddings = tied
+        for path in Path(save_directory).glob("model*.safetensors"):  # which only their owner could read
+            with suppress(OSError):
+                path.chmod((path.parent / MARKER).stat().st_mode)
 
     def has_come_apart(self) -> bool:
         weights = dict(self.named_parameters(remove_duplicate=False))
@@ -128,7 +131,7 @@ class TransformersModel(PushesPrivately, PreTrainedModel):
         if kwargs.pop("ignore_own_classes", False):
             saved, savers = {}, set()
         subclass = next((kind for kind in reversed(descendants(cls)) if kind.__name__ in savers), cls)
-        loaded = super(TransformersModel, subclass).from_pretrained(source, *args, **kwargs)  # type: ignore[arg-type]
+        loaded = super(TransformersModel, subclass).from_pretrained(source, *args, **kwargs)  # type: ignore[misc]
         model = loaded[0] if isinstance(loaded, tuple) else loaded
         present = {kind.__name__ for module in model.modules() for kind in type(module).__mro__}
         if missing := sorted({*saved.get("own_classes", savers)} - present):
@@ -148,15 +151,12 @@ class VocabularyMixin(PreTrainedModel):
     """Finds and resizes the embeddings of a whole model, whether they are one matrix, two or three."""
 
     def get_input_embeddings(self) -> nn.Module:
-        return self.base_model.shared if self.has_one_matrix() else self.base_model.encoder.embed_tokens
+        return self.base_model.encoder.embed_tokens  # and not `shared`, which is never called, so a hook would not be
 
     def set_input_embeddings(self, embeddings: nn.Module) -> None:
         self.base_model.encoder.embed_tokens = embeddings
-        if self.has_one_matrix():
+        if self.config.tie_word_embeddings and not self.config.source_vocab_size:
             self.base_model.shared = self.base_model.decoder.embed_tokens = embeddings
-
-    def has_one_matrix(self) -> bool:
-        return self.config.tie_word_embeddings and not self.config.source_vocab_size
 
     def resize_token_embeddings(
         self, new_num_tokens: int | None = None, pad_to_multiple_of: int | None = None, mean_resizing: bool = True

@@ -242,7 +242,7 @@ def test_seq2seq_trainer_neither_cuts_the_output_nor_changes_the_search(tmp_path
 
     model.save_pretrained(tmp_path)  # with the defaults that Trainer has written into its generation config
     VanillaForConditionalGeneration.from_pretrained(tmp_path).generate(torch.tensor([rows[0]["input_ids"]]))
-    assert [(loop.policy.offset, loop.policy.alpha, hasattr(loop.stepper, "cache")) for loop in our_loops] == [
+    assert [(loop.policy.offset, loop.policy.alpha, hasattr(loop.stepper, "keep")) for loop in our_loops] == [
         (5, 0.6, True)
     ] * 3
 

@@ -1,1 +1,1 @@
-"""Kernels for a CPU, in Numba."""
+"""Fast paths for a CPU."""

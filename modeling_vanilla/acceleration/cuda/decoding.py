@@ -26,6 +26,9 @@ class GraphDecoder:
     def __init__(self, model: Any, dtype: torch.dtype) -> None:
         self.twin, self.graphs = JoiningTwin(model, dtype), Graphs(model.device)
 
+    def is_current(self) -> bool:
+        return True  # the twin takes the weights anew for each call
+
     def generate(self, model: Any, call: GenerationCall) -> Any:
         twin = self.twin.for_call(model, call)
         if self.graphs.failed or not self.graphs.lock.acquire(blocking=False):

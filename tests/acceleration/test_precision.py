@@ -8,18 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 from peft import LoraConfig, get_peft_model
-from torch import nn
 from transformers import GenerationMixin
 
-from modeling_vanilla.acceleration.cpu import products as packed
+from tests.acceleration.compiled import needs_kernels
 from tests.model.test_search import lively_model, trimmed
 from tests.toy_translator import toy_pairs, toy_translator
 from tests.toys import PAD, padded, random_sentences
 
-needs_kernels = pytest.mark.skipif(not packed.has_kernels(torch.int8), reason="needs oneDNN on x86")
 SOURCE = padded(random_sentences([3, 8, 5, 2, 6]))
 
 
@@ -60,24 +56,6 @@ def test_a_lower_precision_is_used_and_is_close(precision):
 
 
 @needs_kernels
-@given(rows=st.integers(1, 40), inputs=st.integers(1, 200), outputs=st.integers(1, 70), bias=st.booleans())
-def test_an_int8_product_is_the_product_of_the_rounded_numbers(rows, inputs, outputs, bias):
-    torch.manual_seed(rows)
-    layer = nn.Linear(inputs, outputs, bias).requires_grad_(False)
-    x = torch.randn(rows, inputs) * 10.0 ** torch.randint(-4, 4, (rows, 1))
-    x[rows // 2] = 0
-
-    def rounded(matrix, levels):
-        step = matrix.abs().amax(1, keepdim=True).clamp(min=1e-30).double() / levels
-        return (matrix / step).round() * step
-
-    expected = rounded(x, 127) @ rounded(layer.weight, packed.weight_levels()).T + (layer.bias if bias else 0)
-    product = packed.Int8Product([layer], torch.float32)
-    assert ((product(x) - expected).abs() <= 2e-3 * x.abs().amax(1, keepdim=True) + 1e-6).all()
-    assert torch.equal(product(x)[-1], product(x[-1:])[0])
-
-
-@needs_kernels
 def test_in_int8_a_sentence_does_not_depend_on_its_batch():
     model, sources = wide_model(), random_sentences([2, 9, 4, 6, 3, 7, 5])
     alone = [trimmed(model.generate(padded([source]), precision="int8", max_extra_tokens=1))[0] for source in sources]
@@ -97,6 +75,10 @@ def swap_rows(model):
     model.lm_head.weight.data[[4, 5]] = model.lm_head.weight.data[[5, 4]]
 
 
+def swap_columns(model):
+    model.lm_head.weight.data[:, [4, 5]] = model.lm_head.weight.data[:, [5, 4]]
+
+
 CHANGES = {
     "optimiser step": optimiser_step,
     "load_state_dict": lambda model: model.load_state_dict(wide_model(1).state_dict()),
@@ -107,6 +89,12 @@ CHANGES = {
     "one number": lambda model: model.lm_head.weight.data[7, 3].add_(5),
     "a bias": lambda model: model.lm_head.bias.data.add_(1),
     "swapped rows": swap_rows,
+    "swapped columns": swap_columns,
+    "a power of two": lambda model: model.model.decoder.layers[1].fc2.weight.data.mul_(4),
+    "through NumPy": lambda model: model.lm_head.weight.detach().numpy().__imul__(-1),
+    "new data": lambda model: setattr(model.lm_head.weight, "data", model.lm_head.weight.data.flip(0)),
+    "a setting": lambda model: setattr(model.model.decoder.layers[0].final_layer_norm, "eps", 1.0),
+    "a config field": lambda model: setattr(model.config, "scale_embedding", False),
     "a layer removed": lambda model: model.model.decoder.layers.pop(1),
     "an activation": lambda model: setattr(model.model.decoder.layers[0], "activation", torch.tanh),
 }
@@ -166,4 +154,14 @@ def test_a_hook_is_never_passed_by(name):
     first_logits(model, "auto")
     assert calls == [model.get_submodule(name)]
     with pytest.warns(UserWarning, match="no hooks"):
+        first_logits(model, "int8")
+
+
+def test_a_processor_without_the_kernels_gets_plain_layers(monkeypatch):
+    model = wide_model()
+    expected = first_logits(copy.deepcopy(model))
+    monkeypatch.setattr("modeling_vanilla.acceleration.cpu.kernels.compiling.FEATURES", ["+neon"])
+    torch.testing.assert_close(first_logits(model, "auto"), expected, atol=1e-4, rtol=1e-4)
+    assert not hasattr(model.engine.kept[model].by_dtype[torch.float32], "program")
+    with pytest.warns(UserWarning, match="x86"):
         first_logits(model, "int8")

@@ -1,0 +1,1 @@
+"""The code that Numba compiles. Each kernel replaces one operation of torch, and knows nothing of the model."""
