@@ -115,7 +115,9 @@ def best_run(gains: np.ndarray) -> slice:
 
 def rank_correlation(windows: np.ndarray) -> np.ndarray:
     """Spearman's, between the two sides of each window: (2, windows, size) -> (windows,)."""
-    above = windows[..., :, None] > windows[..., None, :]
-    ranks = above.sum(-1, dtype=np.int8) - above.sum(-2, dtype=np.int8)  # centred on 0, and equal for ties
-    source, target = ranks / np.linalg.norm(ranks, axis=-1, keepdims=True)
-    return (source * target).sum(-1)
+    values = np.ascontiguousarray(windows.transpose(2, 0, 1))  # NumPy is fast along the last axis, so make it long
+    ranks = np.zeros(values.shape, np.int8)  # centred on 0, and equal for ties
+    for other in values:
+        ranks += (values > other).view(np.int8) - (values < other).view(np.int8)
+    source, target = (ranks / np.linalg.norm(ranks, axis=0)).transpose(1, 0, 2)
+    return (source * target).sum(0)

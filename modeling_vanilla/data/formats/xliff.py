@@ -9,7 +9,7 @@ from .entries import in_direction, judge_entry
 from .inline_codes import MEMOQ, PHRASE, TRADOS, Codes, Ends, text_of, trados_tags, without_phrase_codes
 from .language_labels import Languages, parse_declared
 from .segment_states import segment_state, trados_states, unit_state
-from .xml_stream import XML_LANG, Element, child, parse_elements
+from .xml_stream import XML_LANG, Element, child, local_name, parse_elements
 
 WORD_PROCESSED = re.compile(r"\.(doc[xm]?|dotx|ppt[xm]?|od[tp]|rtf|idml|icml|mif|pdf)$", re.IGNORECASE)
 
@@ -74,15 +74,16 @@ def describe(file: Element, attributes: dict[str, str], first_unit: Element) -> 
 def read_trans_unit(unit: Element, document: Document) -> Iterator[tuple[str, str, int, str | None]]:
     """XLIFF 1.2, where a unit may be divided into marked sentences."""
     codes = Codes(document.tags, document.locked, document.word_processed)
-    target, segmented = child(unit, "target"), child(unit, "seg-source")
+    parts = {local_name(part): part for part in reversed(unit)}
+    target = parts.get("target")
     state = unit_state(unit, target)
     states = trados_states(unit) if document.is_trados else {}
-    sources = sentences_of(segmented, codes)
+    sources = sentences_of(parts.get("seg-source"), codes)
     if sources and (targets := sentences_of(target, codes)):
         for key, source in sources.items():
             yield source, targets.get(key, ""), unit.sourceline, states.get(key, state)
         return
-    source, translation = text_of(child(unit, "source"), codes), text_of(target, codes)
+    source, translation = text_of(parts.get("source"), codes), text_of(target, codes)
     if document.is_phrase:
         marks = unit.find(PHRASE + "tunit-metadata")
         target_marks = next(unit.iterchildren(PHRASE + "tunit-target-metadata"), marks)

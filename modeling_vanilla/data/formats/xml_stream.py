@@ -21,7 +21,8 @@ CONTROLS = bytes(set(range(32)) - set(b"\t\n\r"))
 BREAKS = b"\v\f"
 BREAKS_TO_SPACES = bytes.maketrans(BREAKS, b"  ")
 INVISIBLE = CONTROLS.translate(None, BREAKS)
-REFERENCES = re.compile(rb"(?:&#(?:x[\da-fA-F]{1,8}|\d{1,8});)+")
+REFERENCE = rb"&#(?:x[\da-fA-F]{1,8}|\d{1,8});"
+REFERENCES = re.compile(REFERENCE + b"(?:%b)*" % REFERENCE)  # far faster to search for than (...)+
 FORBIDDEN = re.compile("[\0-\x08\v\f\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -97,7 +98,10 @@ def discard_before(element: Element) -> None:
 
 
 def child(element: Element, name: str) -> Element | None:
-    return next(element.iterchildren("{*}" + name), None)
+    for part in element:  # several times as fast as lxml's search in any namespace
+        if part.tag == name or local_name(part) == name:
+            return part
+    return None
 
 
 def local_name(element: Element) -> str:
