@@ -21,8 +21,9 @@ TextPair = tuple[str, str]
 
 
 class Swaps:
-    def __init__(self, pairs: Dataset, languages: Sequence[str | None]) -> None:
-        self.pairs, self.languages = pairs, languages
+    def __init__(self, pairs: Dataset, languages: Sequence[str | None], share: float = 1.0) -> None:
+        """With a small `share` of training, few pairs are joined: long ones would need wider, slower rows."""
+        self.pairs, self.languages, self.joined_share = pairs, languages, JOINED_SHARE * min(share, 1)
         sample = self.read(np.random.default_rng(0).choice(len(pairs), min(len(pairs), SAMPLE_PAIRS), replace=False))
         self.lexicon = learn_lexicon(*zip(*sample, strict=True))
         with_digits = (pair for pair in sample if regex.search("[0-9]", pair[0]))
@@ -40,7 +41,7 @@ class Swaps:
         for _ in range(count):
             label, pair = next(originals)
             pair = swap(pair, self.lexicon, values)
-            room = random.uniform(0, JOINED_CHARACTERS) if random.random() < JOINED_SHARE else 0
+            room = random.uniform(0, JOINED_CHARACTERS) if random.random() < self.joined_share else 0
             while len(pair[0]) < room:
                 other_label, other = next(originals)
                 if other_label != label:

@@ -13,7 +13,7 @@ ENGLISH, GERMAN = sides(toy_pairs()[200:300])
 def cut_short_unless(best_alpha):
     """Stands in for translating: the further the model's penalty is from the best, the more sentences lose a word."""
 
-    def translate(translator, sources):
+    def translate(translator, sources, protect=True):
         spoilt = round(30 * abs(translator.model.generation_config.gnmt_alpha - best_alpha))
         return [text.rsplit(" ", 1)[0] for text in GERMAN[:spoilt]] + GERMAN[spoilt:]
 
@@ -25,9 +25,9 @@ def test_the_best_penalty_is_found_above_or_below_the_papers(monkeypatch, best_a
     monkeypatch.setattr(selection, "translate", cut_short_unless(best_alpha))
     model, tokenizer = toy_translator()
     valid = Dataset.from_dict({"source": ENGLISH, "target": GERMAN})
-    first = selection.try_out("step 1", model, tokenizer, valid, None)
-    chosen = selection.choose_length_penalty(model, tokenizer, first, valid, None)
-    assert (model.generation_config.gnmt_alpha, chosen.name, chosen.scores.chrf) == (best_alpha, "step 1", 100)
+    validation = selection.Validation(model, tokenizer, valid, None)
+    chosen = selection.choose_length_penalty(validation, validation.scores())
+    assert model.generation_config.gnmt_alpha == chosen == best_alpha
 
 
 @pytest.mark.parametrize(("given", "saved"), [(None, 1.5), (0.6, 0.6), (0, 0)])

@@ -1,5 +1,6 @@
 """The end of a run: its weights are chosen, and its folder becomes a model."""
 
+from copy import deepcopy
 from dataclasses import asdict
 from typing import Any
 
@@ -17,7 +18,7 @@ from .preparation import PreparedRun, initial_model
 from .recipe import Recipe
 from .result import Result, samples_of, store
 from .run_folder import RunFolder
-from .selection import can_choose_length_penalty, candidates, choose_length_penalty, keep_best, try_out
+from .selection import Validation, can_choose_length_penalty, candidates, choose_length_penalty, keep_best
 from .starting_model import StartingModel
 
 SAMPLES = 3
@@ -36,15 +37,16 @@ def finish(
     model = initial_model(start, prepared, folder, args.seed)[0].to(args.device)  # free of the trainer's wrappers
     if (alpha := recipe.gnmt_alpha) is not None:
         model.generation_config.gnmt_alpha, model.generation_config.length_penalty = alpha, None
-    options = candidates(trainer.model, Snapshots(folder.snapshots, prepared.plan.average_last), state)
-    before = try_out("the starting model", model, tokenizer, valid, recipe.bleu_tokenizer) if start else None
-    kept = after = keep_best(model, tokenizer, options, valid, recipe.bleu_tokenizer)
-    if start and before and before.scores.chrf >= after.scores.chrf:
-        kept = before
+    validation = Validation(model, tokenizer, valid, recipe.bleu_tokenizer)
+    before, first_search = validation.scores() if start else None, deepcopy(model.generation_config)
+    snapshots = Snapshots(folder.snapshots, prepared.plan.average_last)
+    kept, unrepaired = keep_best(validation, candidates(trainer.model, snapshots, state))
+    if prepared.plan.chooses_length_penalty and can_choose_length_penalty(validation):
+        alpha = choose_length_penalty(validation, unrepaired)
+    scores = after = validation.scores()
+    if start and before and before.chrf >= after.chrf:
+        kept, scores, alpha, model.generation_config = "the starting model", before, recipe.gnmt_alpha, first_search
         model.load_state_dict(start.loaded[0].state_dict())
-    elif prepared.plan.chooses_length_penalty and can_choose_length_penalty(model, valid):
-        kept = after = choose_length_penalty(model, tokenizer, kept, valid, recipe.bleu_tokenizer)
-        alpha = model.generation_config.gnmt_alpha
 
     credit = start.credit if start else Credit()
     facts = CardFacts(
@@ -52,17 +54,17 @@ def finish(
         train_pairs=prepared.train_pairs,
         valid_pairs=len(valid),
         dataset=dataset if isinstance(dataset := recipe.corpora[0].dataset, str) else None,
-        recipe={**card_recipe(args, state.global_step), "weights": kept.name},
-        scores=kept.scores,
+        recipe={**card_recipe(args, state.global_step), "weights": kept},
+        scores=scores,
         **{**credit.metadata(), **({"license": recipe.license} if recipe.license else {})},
     )
     pairs = list(zip(valid["source"], valid["target"], strict=True))[:: max(len(valid) // SAMPLES, 1)]
     result = Result(
         output_dir=recipe.output_dir,
-        kept=kept.name,
-        scores=kept.scores,
-        scores_before=before.scores if before else None,
-        scores_after=after.scores,
+        kept=kept,
+        scores=scores,
+        scores_before=before,
+        scores_after=after,
         samples=samples_of(pairs[:SAMPLES], Translator(model, tokenizer)),
         steps=state.global_step,
         gnmt_alpha=alpha,

@@ -95,7 +95,7 @@ def prepare(
 def with_swaps(prepared: PreparedRun, config: VanillaConfig, tokenizer: Any, seed: int) -> Dataset | SwappedDataset:
     if not prepared.plan.swaps:
         return prepared.train
-    swaps = Swaps(prepared.train_text, (config.source_lang, config.target_lang))
+    swaps = Swaps(prepared.train_text, (config.source_lang, config.target_lang), prepared.plan.swaps)
     tokens, limit = prepared.plan.swaps * count_labels(prepared.train), min(config.position_limit, MAX_TOKENS)
     return SwappedDataset(prepared.train, swaps, tokenizer, tokens=tokens, max_tokens=limit, seed=seed)
 

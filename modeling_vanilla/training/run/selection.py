@@ -1,7 +1,7 @@
 """Chooses a run's final weights and length penalty, by translating the validation sentences with each candidate."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from datasets import Dataset
@@ -21,22 +21,28 @@ LEAST_PAIRS = 100  # fewer would choose a length penalty by chance
 Weights = dict[str, Tensor]
 
 
+def translate(translator: Translator, sources: list[str], protect: bool = True) -> list[str]:
+    return [best.text for best, *_ in translator.n_best(sources, 1, split_sentences=False, protect=protect)]
+
+
 @dataclass(frozen=True)
-class Trial:
-    name: str
-    scores: Scores
+class Validation:
+    model: Any
+    tokenizer: Any
+    pairs: Dataset
+    bleu_tokenizer: str | None
 
+    def scores(self, protect: bool = True) -> Scores:
+        """Those that `vanilla evaluate` would give the model as it is now."""
+        translations = translate(Translator(self.model, self.tokenizer), list(self.pairs["source"]), protect)
+        references, language = [list(self.pairs["target"])], self.model.config.target_lang
+        return score(translations, references, language, tokenize=self.bleu_tokenizer)
 
-def translate(translator: Translator, sources: list[str]) -> list[str]:
-    return [best.text for best, *_ in translator.n_best(sources, 1, split_sentences=False)]
-
-
-def try_out(name: str, model: Any, tokenizer: Any, valid: Dataset, bleu_tokenizer: str | None) -> Trial:
-    """Takes the path of `vanilla evaluate`, for the starting model and for every candidate alike."""
-    translations = translate(Translator(model, tokenizer), list(valid["source"]))
-    scores = score(translations, [list(valid["target"])], model.config.target_lang, tokenize=bleu_tokenizer)
-    notice(f"Validation of {name}: BLEU {scores.bleu:.2f}, chrF {scores.chrf:.2f}")
-    return Trial(name, scores)
+    def try_out(self, name: str) -> Scores:
+        """A candidate gets no repairs, which would hide its faults."""
+        scores = self.scores(protect=False)
+        notice(f"Trying {name}: BLEU {scores.bleu:.2f}, chrF {scores.chrf:.2f}")
+        return scores
 
 
 def candidates(model: Any, snapshots: Snapshots, state: TrainerState) -> Iterator[tuple[str, Weights]]:
@@ -48,40 +54,38 @@ def candidates(model: Any, snapshots: Snapshots, state: TrainerState) -> Iterato
         yield f"step {best:,}, which had the lowest loss", average([snapshots.file(best)])
 
 
-def keep_best(
-    model: Any, tokenizer: Any, options: Iterator[tuple[str, Weights]], valid: Dataset, bleu_tokenizer: str | None
-) -> Trial:
+def keep_best(validation: Validation, options: Iterator[tuple[str, Weights]]) -> tuple[str, Scores]:
     """Leaves the winner's weights in the model. chrF decides: on a small set it is steadier than BLEU."""
-    best: tuple[Trial, Weights] | None = None
+    best: tuple[str, Scores, Weights] | None = None
     for name, weights in options:
-        model.load_state_dict(weights, strict=False)  # a snapshot holds a tied matrix under one of its names
-        trial = try_out(name, model, tokenizer, valid, bleu_tokenizer)
-        if best is None or trial.scores.chrf > best[0].scores.chrf:
-            best = trial, weights
+        validation.model.load_state_dict(weights, strict=False)  # a snapshot holds a tied matrix under one name
+        scores = validation.try_out(name)
+        if best is None or scores.chrf > best[1].chrf:
+            best = name, scores, weights
     assert best is not None
-    model.load_state_dict(best[1], strict=False)
-    return best[0]
+    validation.model.load_state_dict(best[2], strict=False)
+    return best[:2]
 
 
-def choose_length_penalty(model: Any, tokenizer: Any, best: Trial, valid: Dataset, bleu_tokenizer: str | None) -> Trial:
+def can_choose_length_penalty(validation: Validation) -> bool:
+    """An imported model keeps its own search, which has another kind of penalty."""
+    search = chosen_in(validation.model.generation_config)
+    has_alpha = unless_replaced("gnmt_alpha", ("length_penalty",), {}, search) is not None
+    return has_alpha and search.get("num_beams", 1) > 1 and len(validation.pairs) >= LEAST_PAIRS
+
+
+def choose_length_penalty(validation: Validation, best: Scores) -> float:
     """Raises the model's penalty, or else lowers it, while that helps. chrF alone would reward mere length."""
-    search = model.generation_config
+    search = validation.model.generation_config
     first = chosen = search.gnmt_alpha
     for alphas in ([each for each in ALPHAS if each > first], [each for each in reversed(ALPHAS) if each < first]):
         for alpha in alphas:
             search.gnmt_alpha = alpha
-            trial = try_out(f"a length penalty of {alpha}", model, tokenizer, valid, bleu_tokenizer)
-            if trial.scores.bleu + trial.scores.chrf < best.scores.bleu + best.scores.chrf + LEAST_GAIN:
+            scores = validation.try_out(f"a length penalty of {alpha}")
+            if scores.bleu + scores.chrf < best.bleu + best.chrf + LEAST_GAIN:
                 break
-            best, chosen = replace(trial, name=best.name), alpha
+            best, chosen = scores, alpha
         if chosen != first:
             break
     search.gnmt_alpha = chosen
-    return best
-
-
-def can_choose_length_penalty(model: Any, valid: Dataset) -> bool:
-    """An imported model keeps its own search, which has another kind of penalty."""
-    search = chosen_in(model.generation_config)
-    has_alpha = unless_replaced("gnmt_alpha", ("length_penalty",), {}, search) is not None
-    return has_alpha and search.get("num_beams", 1) > 1 and len(valid) >= LEAST_PAIRS
+    return chosen
