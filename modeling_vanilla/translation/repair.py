@@ -7,6 +7,7 @@ from .assembly import assemble, merged
 from .protection.capitals import usual_words
 from .protection.drafts import Draft
 from .protection.marks import MARK, pair_up
+from .protection.names import absent_names, cuts_of, lost_names, with_names_protected
 from .protection.readings import Reader, Reading, Sentence
 from .results import MESSAGES, Finding, Translation
 from .sentence_boundaries import clause_boundary
@@ -39,6 +40,8 @@ class Repairer:
     def translate(self, sentences: list[Sentence], halvings: int = 0) -> list[list[Translation]]:
         """Up to `n` translations of each sentence, best first."""
         chosen = self.attempts([self.first_reading(sentence) for sentence in sentences], again=False)
+        if self.protects:
+            self.miss_names(chosen)
         failed = [index for index, attempts in enumerate(chosen) if self.deserves_retry(attempts[0].draft)]
         for index, attempts in zip(failed, self.retry([chosen[index] for index in failed]), strict=True):
             chosen[index] = attempts
@@ -63,9 +66,24 @@ class Repairer:
             for reading, outputs in zip(readings, found, strict=True)
         ]
 
+    def miss_names(self, chosen: list[list[Attempt]]) -> None:
+        """Makes a span of each name that a translation has lost, and checks that translation again."""
+        doubtful = [
+            (attempts, draft, names)
+            for attempts in chosen
+            for draft, output in attempts[:1]
+            if not draft.is_empty
+            and (names := absent_names(draft.reading, draft.text, output.confidence, self.prepare.alphabet))
+        ]
+        alignments = self.writer.align([cuts_of(draft.reading, draft.text) for _, draft, _ in doubtful])
+        for (attempts, draft, names), alignment in zip(doubtful, alignments, strict=True):
+            if lost := lost_names(names, draft.reading, draft.text, alignment, self.prepare.alphabet):
+                reading = self.first_reading(with_names_protected(draft.reading.sentence, lost))
+                attempts[:] = [Attempt(Draft(reading, out.text, out.hit_limit), out) for _, out in attempts]
+
     def deserves_retry(self, draft: Draft) -> bool:
         if not draft.findings:
-            return False
+            return self.protects and bool(draft.spelled_out)
         # Beside a sound translation that was cut off, the beams that ended in time have left something out.
         is_only_cut = [finding.kind for finding in draft.findings] == ["limit"] and not draft.reading.shows_tags
         return draft.is_empty or (self.protects and not is_only_cut)
@@ -75,11 +93,8 @@ class Repairer:
         choices = []
         for first, *_ in failed:
             reading = first.draft.reading
-            other = (
-                self.reader.with_stand_ins(reading.sentence, first.draft.lost_numbers, first.draft.text)
-                if self.protects
-                else reading
-            )
+            lost = [*first.draft.lost_numbers, *first.draft.spelled_out]
+            other = self.reader.with_stand_ins(reading.sentence, lost, first.draft.text) if self.protects else reading
             differs = other.source != reading.source and self.prepare.fits(other.source)
             choices.append([reading, other] if differs or reading.shows_tags else [reading])
         found = iter(self.attempts([reading for readings in choices for reading in readings], again=True))
@@ -95,7 +110,7 @@ class Repairer:
         for draft, alignment in zip(
             unsettled, self.writer.align([one.words_to_align() for one in unsettled]), strict=True
         ):
-            draft.align(alignment)
+            draft.align(alignment.attention)
         results = []
         for attempts in chosen:
             translations = []
@@ -148,8 +163,8 @@ class Repairer:
         return results
 
 
-def cost(attempt: Attempt) -> int:
-    return gravity(attempt.draft.findings)
+def cost(attempt: Attempt) -> tuple[int, int]:
+    return gravity(attempt.draft.findings), len(attempt.draft.spelled_out)
 
 
 def is_usable(attempt: Attempt) -> bool:

@@ -10,7 +10,7 @@ from ..errors import UserError
 from .assembly import merged
 from .marked import MarkedText, Part, Span, Text
 from .protection.alphabet import Alphabet
-from .protection.capitals import is_in_capitals, usual_spelling
+from .protection.capitals import is_in_capitals, usual_spelling, with_emphasis_marked
 from .protection.glossary import Glossary
 from .protection.icu import icu_spans
 from .protection.marks import (
@@ -37,7 +37,8 @@ Row = list[Part | Sentence | list[Translation]]
 
 LANGUAGE_TOKEN = re.compile(r">>([\w-]+)<<")
 # Words, spaces and commas, and one full stop at the end: most lines of most files, and nothing to take apart.
-SIMPLE = re.compile(r"[^\W\d_](?:[^\W\d_A-Z]++|(?<![a-z])[A-Z]|(?:,? |['’-])(?=[^\W\d_]))*+[.?!]?")
+SIMPLE = re.compile(r"[^\W\d_](?:[^\W\d_A-Z]++|(?<![^ '’-])[A-Z]|(?:,? |['’-])(?=[^\W\d_]))*+[.?!]?")
+INNER_CAPITAL = Pattern(r"\p{L}\p{Lu}")
 HAS_LETTER = re.compile(r"[^\W\d_]")
 BODY = Pattern(rf"[^\s\p{{Cc}}{TAG_MARKS}](?:.*[^\s\p{{Cc}}{TAG_MARKS}])?")
 AS_READ = str.maketrans({WORD: " Peter ", **dict.fromkeys(TAG_MARKS, "")})  # about what the model reads for a mark
@@ -90,7 +91,8 @@ class Preparer:
             return False
         if text.isascii():
             return len(text) + 3 <= self.max_tokens or self.fits(text)
-        return self.alphabet.is_ordinary(text) and plain(text) == text and not is_in_capitals(text) and self.fits(text)
+        is_plain = self.alphabet.is_ordinary(text) and plain(text) == text and self.alphabet.readable(text) == text
+        return is_plain and not INNER_CAPITAL.search(text) and self.fits(text)
 
     def terms_in(self, line: str) -> list[tuple[int, int]]:
         return [found[:2] for found in self.glossary.find(line)] if self.glossary else []
@@ -103,15 +105,12 @@ class Preparer:
             raise UserError(f"this model has no language {token}. It has {', '.join(others)}.")
         return known
 
-    def count_tokens(self, text: str) -> int:
-        return len(self.alphabet.tokenizer(text, verbose=False)["input_ids"])
-
     def fits(self, piece: str) -> bool:
         room = self.max_tokens - 1  # for a language token
         read = piece if piece.isascii() else plain(piece).translate(AS_READ)
         if len(read.encode()) + 2 <= room or not HAS_LETTER.search(piece):  # a token is at least one byte
             return True
-        return len(read) <= CHARACTERS_A_TOKEN * room and self.count_tokens(read) <= room
+        return len(read) <= CHARACTERS_A_TOKEN * room and self.alphabet.count_tokens(read) + 2 <= room
 
     def prepare(self, piece: Sentence, decode: bool = False) -> Row:
         """Takes the spaces and tags off the ends of a piece of a line, and puts the rest in ordinary characters."""
@@ -124,15 +123,15 @@ class Preparer:
         body = self.alphabet.readable(single_spaced(plain(body))).strip(" ")
         if not HAS_LETTER.search(body):
             return untranslated(text, spans)
-        in_capitals = piece.in_capitals
+        in_capitals, inner = piece.in_capitals, spans[first:last]
         if is_in_capitals(body):  # the model knows the usual spelling better if that takes fewer tokens
             usual = usual_spelling(body, self.alphabet.tokenizer)
-            in_capitals = self.count_tokens(usual) < self.count_tokens(body)
+            in_capitals = self.alphabet.count_tokens(usual) < self.alphabet.count_tokens(body)
             body = usual if in_capitals else body
+        elif self.finder and not in_capitals:
+            body, inner = with_emphasis_marked(body, inner, self.alphabet)
         references = references or piece.references
-        sentence = Sentence(
-            body, piece.languages, piece.prefix, spans[first:last], in_capitals, references, piece.is_fragment
-        )
+        sentence = Sentence(body, piece.languages, piece.prefix, inner, in_capitals, references, piece.is_fragment)
         return [*show(text[:start], spans[:first]), sentence, *show(text[end:], spans[last:])]
 
 

@@ -10,8 +10,9 @@ from ..model.beam_search import Policy
 from ..model.generation_options import chosen_in, unless_replaced
 from .batching import Hypothesis, search
 from .limits import OutputLimit
-from .protection.alignment import Cut, align
+from .protection.alignment import Alignment, Cut, align
 from .protection.marks import MARK
+from .protection.tokens import decode, encode
 from .protection.words import single_spaced
 
 MOST_SECOND_CHOICES = 4
@@ -40,10 +41,10 @@ class Writer:
         if again:
             n = max(n, min(settings.get("num_beams", 1), MOST_SECOND_CHOICES))
             options = options | ({} if settings.keys() & {"min_new_tokens", "min_length"} else {"min_new_tokens": 1})
-        sources = self.tokenizer(texts, return_attention_mask=False, verbose=False)["input_ids"]
+        sources = encode(self.tokenizer, texts)
         found = search(self.model, sources, **options, n_best=n)
         everything = [hypothesis for hypotheses in found for hypothesis in hypotheses]
-        written = iter(zip(self.decode(everything), self.confidences(everything), strict=True))
+        written = iter(zip(self.texts_of(everything), self.confidences(everything), strict=True))
         return [
             [
                 Output(text, one.score, confidence, one.hit_limit or self.limit.forced_the_end(len(ids), len(one.ids)))
@@ -52,8 +53,8 @@ class Writer:
             for ids, hypotheses in zip(sources, found, strict=True)
         ]
 
-    def decode(self, hypotheses: list[Hypothesis]) -> list[str]:
-        texts = [self.tokenizer.decode(one.ids, skip_special_tokens=True) for one in hypotheses]
+    def texts_of(self, hypotheses: list[Hypothesis]) -> list[str]:
+        texts = decode(self.tokenizer, [one.ids for one in hypotheses])
         return [single_spaced(text if text.isascii() else MARK.sub("", text)).strip() for text in texts]
 
     def confidences(self, hypotheses: list[Hypothesis]) -> list[float]:
@@ -64,8 +65,8 @@ class Writer:
             for one, penalty, length in zip(hypotheses, penalties.tolist(), lengths, strict=True)
         ]
 
-    def align(self, pairs: list[tuple[Cut, Cut]]) -> list[list[list[float]]]:
-        return [one.tolist() for one in align(self.model, self.tokenizer, pairs, self.model.config.position_limit)]
+    def align(self, pairs: list[tuple[Cut, Cut]]) -> list[Alignment]:
+        return align(self.model, self.tokenizer, pairs, self.model.config.position_limit)
 
 
 def length_policy(model: Any, options: dict[str, Any]) -> Policy:

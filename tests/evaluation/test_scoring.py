@@ -2,6 +2,7 @@ import json
 import math
 import subprocess
 import sys
+import unicodedata
 
 import pytest
 from hypothesis import given
@@ -82,3 +83,11 @@ def test_the_evaluate_metric_takes_references_by_sentence():
     assert "tok:zh" in result["signature"]
     with pytest.raises(UserError, match="same number of references"):
         metric.compute(predictions=["a", "b"], references=[["a"], ["b", "c"]])
+
+
+def test_scores_do_not_depend_on_how_accents_are_encoded():
+    composed = ["Die Kühe hören große Bären brüllen."]
+    decomposed = [unicodedata.normalize("NFD", composed[0])]
+    assert (
+        score(composed, [decomposed], "de") == score(decomposed, [composed], "de") == score(composed, [composed], "de")
+    )

@@ -1,5 +1,7 @@
+import time
+
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from modeling_vanilla import Translator, UserError
@@ -46,6 +48,56 @@ def test_the_model_reads_one_sentence_at_a_time(text, sentences):
     with scripted(parts=well_read()) as translator:
         assert translator(text) == text
         assert translator.seen == sentences
+
+
+@pytest.mark.parametrize("code", ["de", "deu", "de-DE", "de_AT"])
+def test_an_ordinal_does_not_end_a_german_sentence(code):
+    sentences = ["Wir kamen am 3. Mai an. ", "Der 2. Weltkrieg war vorbei. ", "Sie ist 30. ", "Er z. B. nicht."]
+    assert split_sentences("".join(sentences), code) == sentences
+    assert split_sentences("3. Oktober ist frei.", code) == ["3. Oktober ist frei."]
+    assert split_sentences("3. Tür öffnen", code) == ["3. ", "Tür öffnen"]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from([*"aAéÉ나 ,'’-.?", "the ", "Dr", "NOT", "ﬁ", "½", "е́"]), max_size=8).map("".join))
+def test_the_shortcut_for_simple_lines_changes_nothing(text):
+    with scripted(bracketed, well_read()) as translator:
+        assert translator(text) == translator(text, protect=["never matches"])
+
+
+@pytest.mark.parametrize(
+    ("text", "read"),
+    [
+        ("The\u00a0cat sees\u202fthe co\u00adw.", "The cat sees the cow."),
+        ("The cat ﬁnds the c\u200bow.", "The cat finds the cow."),
+        ("The cat&#39;s caf&eacute;.", "The cat's café."),
+        ("🐈 The cat sees 👁️ the cow. 🐄", "The cat sees the cow."),
+    ],
+)
+def test_the_model_reads_ordinary_characters(text, read):
+    with scripted(parts=well_read()) as translator:
+        result = translator(text)
+    assert translator.seen == [read]
+    assert result == (text if "&" in text or "🐈" in text else read)
+
+
+def test_a_cell_or_a_label_gets_no_full_stop_that_it_did_not_have():
+    with scripted(lambda source: source.rstrip(".") + ".") as translator:
+        assert translator(["The cat\tThe cow.", "The duck"]) == ["The cat\tThe cow.", "The duck"]
+
+
+@pytest.mark.parametrize(
+    "unit", [*"{<1%$[`*&@/\\🐕", "1,", "1 ", "a.", "A1-", "<a b ", "<code>", "](", "{n, plural, one {"]
+)
+def test_a_long_line_takes_linear_time(unit):
+    def seconds(length):
+        start = time.process_time()
+        translator.translate("a " + unit * (length // len(unit)))
+        return time.process_time() - start
+
+    with scripted(parts=well_read()) as translator:
+        seconds(100)
+        assert seconds(16_000) < 20 * seconds(2000) + 0.5  # the square would be 64 times
 
 
 def test_splitting_can_be_turned_off():
@@ -128,6 +180,16 @@ def test_capitals_are_read_in_the_usual_spelling_and_written_as_capitals():
         assert translator("THE CAT SEES {name}.") == "THE CAT SEES {name}."
         assert translator.seen[0].startswith("The cat sees ")
         assert translator("TV를 봐요") == translator.seen[1] == "TV를 봐요"
+
+
+def test_names_and_acronyms_keep_their_capitals_for_the_model():
+    with scripted(parts=well_read()) as translator:
+        assert translator("I LIVE IN BOSTON, USA WITH TOM.") == "I LIVE IN BOSTON, USA WITH TOM."
+    assert translator.seen == ["I live in Boston, USA with Tom."]
+
+
+def test_a_word_in_capitals_is_read_as_usual_and_comes_out_in_capitals():
+    assert Translator(*shared_toy())("The cat HEARS the cow.") == "Die Katze HÖRT die Kuh."
 
 
 def test_a_language_token_reaches_every_sentence():

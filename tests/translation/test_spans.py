@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from modeling_vanilla import MarkedText, Span, Translator, UserError
+from modeling_vanilla.translation.protection.alignment import Alignment
 from modeling_vanilla.translation.protection.marks import pair_up
 from tests.translation.scripted import MODELS, scripted, shared_toy, well_read
 
@@ -163,7 +164,7 @@ def placed(source, written, links):
     """`links` gives the source word of each word written, and stands in for the model's attention."""
 
     def align(model, tokenizer, pairs, max_tokens):
-        return [torch.eye(len(ends))[links] for (_, ends), _ in pairs]
+        return [Alignment(torch.eye(len(ends))[links].tolist(), [0.0] * len(links)) for (_, ends), _ in pairs]
 
     with scripted(lambda _: written) as translator, patch("modeling_vanilla.translation.writing.align", align):
         return translator(source)

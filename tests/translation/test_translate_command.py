@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -72,6 +73,9 @@ def test_the_n_best_and_the_scores_of_pairs_are_json_lines(translate, tmp_path):
         (["--input", "in.en", "text"], "either TEXT or --input"),
         (["--input", "latin.en", "--output", "old.de"], "latin.en, line 2: not utf-8 text. Name the file's encoding"),
         (["--input", "long.en", "--output", "old.de"], "long.en, line 2: longer than 2,000,000 characters"),
+        (["--input", "", "--output", "old.de"], "--input is empty"),
+        (["--input", "in.en", "--output", ""], "--output is empty"),
+        (["--input", "in.en", "--protect", "("], "not a regular expression"),
         (["--n-best", "0", "text"], "above 0"),
         (["--score", "in.en"], "sources from --input"),
     ],
@@ -92,6 +96,22 @@ def test_the_output_may_not_be_the_file_behind_standard_input(tmp_path):
     (path := tmp_path / "in.en").write_text("cat\n")
     with scripted() as translator, path.open("rb") as stream, pytest.raises(ValueError, match="also an input"):
         translate_file(translator, stream, path)
+
+
+@pytest.mark.skipif(not Path("/dev/fd").is_dir(), reason="needs /dev/fd")
+def test_an_output_that_the_shell_opened_for_adding_keeps_what_it_had(tmp_path):
+    (path := tmp_path / "all.de").write_text("kept\n")
+    with scripted() as translator, path.open("a") as opened:
+        (tmp_path / "stdout").symlink_to(f"/dev/fd/{opened.fileno()}")
+        translate_file(translator, io.BytesIO(b"cat\n"), tmp_path / "stdout")
+    assert path.read_text() == "kept\ncat\n"
+
+
+def test_findings_are_in_the_json_and_patterns_are_protected(translate):
+    lines = ["The cat sees the cow.", "שלום לכם"]
+    sound, foreign = (json.loads(line)["translations"][0] for line in translate("--n-best", "1", *lines).splitlines())
+    assert (sound["findings"], [finding["kind"] for finding in foreign["findings"]]) == ([], ["script"])
+    assert translate("The cat sees the old duck.", "--protect", "old d.ck").count("old duck") == 1
 
 
 def test_the_output_appears_only_when_it_is_complete(tmp_path, monkeypatch):

@@ -1,11 +1,12 @@
 """Runs the model on given translations: to score them, and to see which source words each target word comes from."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 
 from ...model.loss import IGNORED
@@ -15,6 +16,11 @@ BATCH_TOKENS = 2048  # small, because each token has a row of logits
 
 Ids = list[int]
 Cut = tuple[str, list[int]]  # a text, and where each of its words ends
+
+
+class Alignment(NamedTuple):
+    attention: list[list[float]]  # (target words, source words); each row sums to 1
+    log_probabilities: list[float]  # of each target word
 
 
 def forced_batches(
@@ -44,23 +50,30 @@ def log_probabilities(model: Any, sources: Sequence[Ids], targets: Sequence[Ids]
     """log P(target | source) of each pair."""
     totals: dict[int, float] = {}
     for batch, inputs, labels in forced_batches(model, sources, targets):
-        logits = model(**inputs).logits.flatten(0, 1).float()
-        losses = torch.nn.functional.cross_entropy(logits, labels.flatten(), ignore_index=IGNORED, reduction="none")
-        totals.update(zip(batch, (-losses.view_as(labels).sum(1)).tolist(), strict=True))
+        totals.update(zip(batch, token_log_probabilities(model(**inputs).logits, labels).sum(1).tolist(), strict=True))
     return [totals[index] for index in range(len(totals))]
 
 
-def align(model: Any, tokenizer: Any, pairs: Sequence[tuple[Cut, Cut]], max_tokens: int) -> list[Tensor]:
-    """For each (source, target), a (target words, source words) matrix whose rows sum to 1."""
+def token_log_probabilities(logits: Tensor, labels: Tensor) -> Tensor:
+    losses = cross_entropy(logits.flatten(0, 1).float(), labels.flatten(), ignore_index=IGNORED, reduction="none")
+    return -losses.view_as(labels)
+
+
+def align(model: Any, tokenizer: Any, pairs: Sequence[tuple[Cut, Cut]], max_tokens: int) -> list[Alignment]:
+    """Of each (source, target)."""
     sources = [tokens_of_words(tokenizer, *source, "text", max_tokens) for source, _ in pairs]
     targets = [tokens_of_words(tokenizer, *target, "text_target", max_tokens) for _, target in pairs]
     alignments = {}
-    for batch, inputs, _ in forced_batches(model, [ids for ids, _ in sources], [ids for ids, _ in targets]):
-        maps = model(**inputs, output_attentions=True).cross_attentions
-        for index, attention in zip(batch, token_alignment(maps).float().cpu(), strict=True):
+    for batch, inputs, labels in forced_batches(model, [ids for ids, _ in sources], [ids for ids, _ in targets]):
+        output = model(**inputs, output_attentions=True)
+        maps = token_alignment(output.cross_attentions).float().cpu().numpy()
+        log_p = token_log_probabilities(output.logits, labels).cpu().numpy()
+        for row, index in enumerate(batch):
             source_words, target_words = sources[index][1], targets[index][1]
-            weights = target_words @ attention[: target_words.shape[1], : source_words.shape[1]] @ source_words.T
-            alignments[index] = weights / weights.sum(1, keepdim=True).clamp(min=1e-9)
+            weights = target_words @ maps[row, : target_words.shape[1], : source_words.shape[1]] @ source_words.T
+            weights /= weights.sum(1, keepdims=True).clip(min=1e-9)
+            of_words = target_words @ log_p[row, : target_words.shape[1]]
+            alignments[index] = Alignment(weights.tolist(), of_words.tolist())
     return [alignments[index] for index in range(len(pairs))]
 
 
@@ -71,7 +84,7 @@ def token_alignment(maps: Sequence[Tensor]) -> Tensor:
     return upper if half == 0 else (upper + layers[:half].mean(0).roll(-1, dims=1)) / 2
 
 
-def tokens_of_words(tokenizer: Any, text: str, ends: list[int], side: str, max_tokens: int) -> tuple[Ids, Tensor]:
+def tokens_of_words(tokenizer: Any, text: str, ends: list[int], side: str, max_tokens: int) -> tuple[Ids, np.ndarray]:
     """The ids, and a (words, tokens) matrix that says which belong together."""
     if tokenizer.is_fast:
         encoded = tokenizer(**{side: text}, return_offsets_mapping=True, verbose=False)
@@ -84,4 +97,4 @@ def tokens_of_words(tokenizer: Any, text: str, ends: list[int], side: str, max_t
     for word, count in enumerate(counts):
         membership[word, start : max(count, start + 1)] = 1
         start = max(start, count)
-    return ids[:max_tokens], torch.from_numpy(membership[:, :max_tokens])
+    return ids[:max_tokens], membership[:, :max_tokens]

@@ -9,6 +9,7 @@ from typing import Any
 
 from ...data.look_alikes import plain
 from .marks import MARKS, Place, place
+from .tokens import decode, encode
 from .words import IS_LETTER, Pattern
 
 EMOJI = r"""(?:[\#*\d]\ufe0f?\u20e3 | [\p{Extended_Pictographic}\p{Regional_Indicator}\p{So}\p{Co}](?<![°℃℉№])
@@ -40,16 +41,19 @@ class Alphabet:
     @cached_property
     def scripts(self) -> set[str]:
         size = len(self.tokenizer)
-        pieces = self.tokenizer.batch_decode([[index] for index in range(0, size, 1 + size // SAMPLE)])
+        pieces = decode(self.tokenizer, [[index] for index in range(0, size, 1 + size // SAMPLE)])
         counts = Counter(script_of(piece[-1]) for piece in pieces if piece[-1:].isalpha())
         return {script for script, count in counts.items() if count >= LEAST_SHARE * counts.total()}
+
+    def count_tokens(self, text: str) -> int:
+        return len(encode(self.tokenizer, [text], add_special_tokens=False)[0])
 
     def knows(self, text: str) -> bool:
         """Whether no character of it is read as bytes or as the unknown token."""
         if self.known.issuperset(text):
             return True
         for character in set(text) - self.known - self.unknown:
-            ids = self.tokenizer(character, add_special_tokens=False)["input_ids"]
+            (ids,) = encode(self.tokenizer, [character], add_special_tokens=False)
             as_bytes = any(token.startswith("<0x") for token in self.tokenizer.convert_ids_to_tokens(ids))
             lost = not ids or as_bytes or self.tokenizer.unk_token_id in ids
             (self.unknown if lost else self.known).add(character)

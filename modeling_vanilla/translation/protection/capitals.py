@@ -2,9 +2,16 @@
 
 from typing import Any
 
+from ..marked import Part, Span
+from .alphabet import Alphabet
+from .marks import hide, kind_of, marked_places, place
+from .tokens import encode
 from .words import Pattern
 
 ALL_CAPITALS = Pattern(r"[\P{L}\p{Lu}ß]+")
+# A shorter word in capitals is more often an acronym, such as IT or WHO.
+EMPHASISED = Pattern(r"(?<![\w'’-])(?:\p{Lu}{4,}+|NOT|ALL|ANY|AND|YOU|NIE|NUR|PAS|НЕ)(?![\w'’-])")
+ROLES = ("opening", "closing")
 CASED_WORD = Pattern(r"(?<!\p{L}['’])(?P<word>[\p{Lu}ß][\p{Lu}\p{M}ß]*+) | \p{Lu}++")
 
 
@@ -21,11 +28,38 @@ def usual_spelling(text: str, tokenizer: Any) -> str:
     return spelled[:first] + spelled[first : first + 1].upper() + spelled[first + 1 :]
 
 
+def with_emphasis_marked(text: str, spans: list[Span], alphabet: Alphabet) -> tuple[str, list[Span]]:
+    """In "do NOT press STOP", the model reads common words as usual, and a pair of spans remembers the capitals."""
+    if text[1:].islower() or not (words := list(EMPHASISED.finditer(text))):
+        return text, spans
+    pieces, places, done = [], [], 0
+    for word, usual in zip(words, usual_words([word[0] for word in words], alphabet.tokenizer), strict=True):
+        is_common = not usual.isupper() and alphabet.count_tokens(usual) <= (len(usual) + 3) // 4
+        if is_common and len(usual) == len(word[0]):
+            pieces += [text[done : word.start()], usual if word.start() else usual.capitalize()]
+            done = word.end()
+            places += [
+                place(text, at, at, role, name="capitals", kind="capitals")
+                for at, role in zip(word.span(), ROLES, strict=True)
+            ]
+    if not places:
+        return text, spans
+    return hide("".join([*pieces, text[done:]]), [*marked_places(text, spans), *places])
+
+
+def emphasised(parts: list[Part]) -> list[Part]:
+    """With the capitals that `with_emphasis_marked` took away."""
+    result, depth = [], 0
+    for part in parts:
+        if isinstance(part, Span) and kind_of(part) == "capitals":
+            depth += 1 if part.role == "opening" else -1
+        result.append(part.upper() if depth > 0 and isinstance(part, str) else part)
+    return result
+
+
 def usual_words(words: list[str], tokenizer: Any) -> list[str]:
     forms = [(word.lower(), word.capitalize(), word.upper()) for word in words]
-    ids = iter(
-        tokenizer([form for three in forms for form in three], add_special_tokens=False)["input_ids"] if words else ()
-    )
+    ids = iter(encode(tokenizer, [form for three in forms for form in three], add_special_tokens=False))
     return [usual_word({form: next(ids) for form in three}) for three in forms]
 
 

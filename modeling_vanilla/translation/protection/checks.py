@@ -199,7 +199,7 @@ def repetition(text: str, least: int = 2) -> str | None:
         return stutter[1]
     if least > 1 and len(words) - len(set(words)) < least:
         return None
-    return repeated_words(re.findall(r"\w+", text.lower()), least)
+    return repeated_words(re.findall(r"(?!000)\b\w+", text.lower()), least)
 
 
 def repeated_words(words: list[str], least: int) -> str | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ..marked import Part, Span, text_of
 from ..results import Finding
 from .alignment import Cut
-from .capitals import cased_like
+from .capitals import cased_like, emphasised
 from .checks import compare, compare_numbers, findings_of, number_findings
 from .marks import Found, kind_of, show
 from .numerals import Number, respelled
@@ -40,6 +40,12 @@ class Draft:
     def lost_numbers(self) -> list[Number]:
         return self.comparison.numbers.missing if self.comparison.numbers else []
 
+    @property
+    def spelled_out(self) -> list[Number]:
+        """Large numbers that the model wrote in words. That is no fault, but digits are safer and easier to read."""
+        numbers = self.comparison.numbers.in_words if self.comparison.numbers else []
+        return [number for number in numbers if number.scale == 1 and min(number.values) > 12]
+
     def needs_alignment(self, force: bool) -> bool:
         must_force = self.comparison.missing or (force and self.lost_numbers)
         return bool(self.reading.tags or must_force) and not self.is_empty
@@ -62,7 +68,7 @@ class Draft:
         reading, sentence = self.reading, self.reading.sentence
         if self.is_empty:
             body = sentence.body.upper() if sentence.in_capitals else sentence.body
-            parts = self.as_referenced(show(body, sentence.spans))
+            parts = self.in_source_style(show(body, sentence.spans))
             return parts, [Finding("empty", text_of(parts))]
         is_whole = not (self.words or reading.terms or sentence.in_capitals or sentence.references)
         if is_whole and not (force and (self.comparison.surplus or self.respellings())):
@@ -77,7 +83,7 @@ class Draft:
         self.settle()
         parts = join(self.words, reading.tags, place_tags(reading.tags, self.words, source))
         numbers = compare_numbers(reading.prose_with_numbers, self.prose(), sentence.languages)
-        return self.as_referenced(parts), number_findings(numbers) + findings
+        return self.in_source_style(parts), number_findings(numbers) + findings
 
     def respellings(self) -> dict[Number, str]:
         """A copied 20,000 would be twenty to a German reader."""
@@ -173,7 +179,8 @@ class Draft:
 
         return "".join(word.space + (written(word) if is_prose(word) else "\0") for word in self.words)
 
-    def as_referenced(self, parts: list[Part]) -> list[Part]:
+    def in_source_style(self, parts: list[Part]) -> list[Part]:
+        parts = emphasised(parts)
         table = self.reading.sentence.references
         return [part.translate(table) if isinstance(part, str) else part for part in parts] if table else parts
 

@@ -98,7 +98,7 @@ class Conventions:
     def scale(self) -> re.Pattern[str]:
         """Matches the scale that follows a number. A whole word may have an ending, and an abbreviation may not."""
         words = sorted(self.scales, key=len, reverse=True)
-        ends = ["" if len(word) > 5 or not IS_LETTER.match(word) else r"(?![^\W\d_])" for word in words]
+        ends = ["" if len(word) > 4 or not IS_LETTER.match(word) else r"(?![^\W\d_])" for word in words]
         choices = "|".join(re.escape(word) + end for word, end in zip(words, ends, strict=True))
         return re.compile(rf"[ \u00a0\u202f-]?[多余]?({choices or '(?!)'})", re.IGNORECASE)
 
@@ -132,6 +132,7 @@ class Conventions:
         language = {"nb": "no"}.get(self.language, self.language)
         return RbnfEngine.for_language(language) if language in RbnfEngine.get_supported_languages() else None
 
+    @lru_cache(4096)  # noqa: B019
     def spellings(self, value: int) -> set[str]:
         """In every gender and case, as a count and as a rank."""
         if self.speller is None or abs(value) >= 10**15:
@@ -147,6 +148,7 @@ class Conventions:
         for value in (100, 1000):  # "a hundred", and "hundert" for "einhundert"
             for spelling in self.spellings(value):
                 words |= {spelling.removeprefix(one): value for one in self.spellings(1) if spelling.startswith(one)}
+        words |= {word[:-1] + "ies": value for word, value in words.items() if word.endswith("ty")}  # the sixties
         return {word: value for word, value in words.items() if word}
 
     def numbers_in_words(self, text: str) -> list[tuple[int, int, int]]:

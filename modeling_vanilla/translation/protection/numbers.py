@@ -9,10 +9,14 @@ from functools import cached_property
 
 from .locales import Conventions, squeezed
 from .numerals import TIME, Number, numbers_in, read_scale
+from .words import Pattern
 
 FEW = 20  # numbers that are each compared with each: more would take quadratic time
 HALF = re.compile(r"(?i)hal[bfv]|hälft|demi|moitié|medi[ao]|mitad|mezz|meio|pół|půl|пол|[半반]")
-YEARS = range(1900, 2100)
+DECADE = re.compile(r"[-'’]?[^\W\d]| 年| 년")  # as in 90s, 90er and 90年代
+ARTICLE = re.compile(r"(?i)\b(?:ein(?!s\b| Uhr)|een|un(?!o\b|e heure|a hora)|uma?|en|ett?|egy|bir)")
+COUNTS = re.compile(r"[ -]+[^\W\d]")  # a word follows, as in "1 file"
+YEARS = range(1700, 2100)
 # Miles, feet, inches, yards, pounds, acres and gallons, as factors to the metric units that a translator may choose.
 CONVERSIONS = {
     r"miles?|mph": [1.609, 1609],
@@ -24,6 +28,12 @@ CONVERSIONS = {
     r"gallons?": [3.785, 4.546],
     r"square.f(?:ee|oo)t": [0.0929],
 }
+RANGE = r"(?:\s?(?:[-–]|\w{1,3}\s)\s?\d[\d.,]*)?"  # the other end, as in "2 to 4 inches"
+UNIT_NAME = Pattern(rf"{RANGE}[\s-]?((?:square.)?[°\w]+)")
+METRIC = Pattern(
+    rf"""(?i){RANGE}[^\d.,]{{0,8}}?
+    (?:\b[kc]?m\b | kg | met|kilo|he[kc]t|lit|gra[dm]|° | \b[кс]?м\b|метр|кг|гект|литр|град | [米里斤顷克升度] | 미터|킬로|헥타|리터|도)"""
+)
 
 
 @dataclass
@@ -45,12 +55,17 @@ class Side:
         return values
 
     @cached_property
+    def articles(self) -> int:
+        """Many languages have one word for "one" and "a", so it is in most sentences by chance."""
+        return len(ARTICLE.findall(self.text))
+
+    @cached_property
     def squeezed(self) -> str:
         return squeezed(self.text)
 
-    def spells(self, value: Decimal) -> bool:
+    def spells(self, value: Decimal, may_be_article: bool = True) -> bool:
         """Whether the value stands there as a word or a month. A word accounts for one number."""
-        if self.in_words[value] > 0:
+        if self.in_words[value] > (self.articles if value == 1 and not may_be_article else 0):
             self.in_words[value] -= 1
             return True
         if value != value.to_integral_value() or value >= 10**15:
@@ -66,6 +81,7 @@ class NumberMatch:
     def __init__(self, source: Side, target: Side) -> None:
         self.source, self.target = source, target
         self.missing, self.added = list(source.numbers), list(target.numbers)
+        self.in_words: list[Number] = []  # of the source, which the translation spells out
         self.pairs: list[tuple[Number, Number]] = []
         self.pair_by(lambda number: [(number.digits, number.scale, number.sign, number.unit)])
         self.pair_by(amounts)
@@ -106,27 +122,26 @@ class NumberMatch:
 
     def is_restated(self, wanted: Number, written: Number) -> bool:
         """3 pm is 15 Uhr, the 1990s are the 90er, and 2018-19 is 2018/2019."""
+        if " " in wanted.digits + written.digits and wanted.scale == written.scale:  # this shows what 25.000 means
+            return re.split(r"\W", wanted.digits) == re.split(r"\W", written.digits)
         if not all(number.digits.isdecimal() and len(number.digits) <= 4 for number in (wanted, written)):
             return False
         sides = (wanted, self.source), (written, self.target)
         (short, side), (long, _) = sorted(sides, key=lambda pair: int(pair[0].digits))
         if int(long.digits) in YEARS and int(long.digits) % 100 == int(short.digits) and len(short.digits) == 2:
-            return short.digits[1] == "0" or side.text[short.start - 1 : short.start] in tuple("-–/'’")
+            is_decade = DECADE.match(side.text, short.end) and short.digits[1] == "0"
+            return bool(is_decade) or side.text[short.start - 1 : short.start] in tuple("-–/'’")
         return bool(wanted.clock or written.clock) and int(long.digits) - int(short.digits) == 12
 
     def pair_conversions(self) -> None:
-        """60 miles may be 100 km, but not 100 miles."""
-        for wanted in self.missing[:FEW] if self.added else ():
-            for name, factors in CONVERSIONS.items():
-                if re.match(rf"[ -]?(?:{name})\b", self.source.text[wanted.end : wanted.end + 20]):
-                    exact = [float(amount) * factor for amount in wanted.amounts for factor in factors]
-                    close = [n for n in self.added if any(0.9 * e <= a <= 1.1 * e for e in exact for a in n.amounts)]
-                    if (
-                        close
-                        and close[0].digits.replace(",", ".") != wanted.digits
-                        and is_metric(close[0], self.target)
-                    ):
-                        self.forget({wanted, close[0]})
+        """60 miles may be 100 km, but not 100 miles. Of "45 miles (72 km)", one is enough."""
+        for wanted in self.missing[:FEW]:
+            exact = in_metric_units(wanted, self.source.text)
+            for written in [*self.added[:FEW], *(number for _, number in self.pairs[:FEW])] if exact else ():
+                is_close = any(abs(float(a) - abs(e)) <= 0.08 * abs(e) for e in exact for a in written.amounts)
+                if is_close and METRIC.match(self.target.text, written.digits_end):
+                    self.forget({wanted, written})
+                    break
 
     def match_fields(self) -> None:
         """10:30 may be 10시 30분, and 12/25/2020 may be 25. Dezember 2020."""
@@ -137,7 +152,11 @@ class NumberMatch:
 
     def is_told_otherwise(self, wanted: Number) -> bool:
         hours = {(value + 12) % 24 for value in wanted.values if wanted.clock in ("p", "h") and value <= 24}
-        if any(self.target.spells(value) for value in wanted.amounts | hours):
+        is_decade = wanted.digits.endswith("0") and DECADE.match(self.source.text, wanted.end)
+        decades = {value % 100 for value in wanted.values if is_decade and YEARS[0] <= value <= YEARS[-1]}
+        is_article = wanted.amounts == {1} and not wanted.clock and COUNTS.match(self.source.text, wanted.end)
+        if any(self.target.spells(value, bool(is_article)) for value in wanted.amounts | hours | decades):
+            self.in_words += [wanted] if not decades else []
             return self.keeps_sign_and_unit(wanted, Number(0, 0, "", 0, set()))
         if self.target.language.speller is None and not self.added:  # it may be a word that nothing here can read
             return wanted.digits.isdecimal() and len(wanted.digits) <= 2
@@ -182,22 +201,18 @@ def amounts(number: Number) -> Iterable[Hashable]:
     return [number.digits] if is_code else number.amounts
 
 
-def is_metric(number: Number, side: Side) -> bool:
-    after = side.text[number.digits_end : number.end + 16]
-    return (
-        re.search(
-            r"(?i)\b[kc]?m\b|k?g\b|met|kilo|hekt|hect|lit|gramm|м|кг|гект|литр|[米里斤顷克升]|미터|킬로|헥타|리터",
-            after,
-        )
-        is not None
-    )
+def in_metric_units(number: Number, text: str) -> list[float]:
+    unit = UNIT_NAME.match(text, number.end if number.unit in ("", "$") else number.digits_end)
+    if unit and unit[1] in ("degrees", "°F"):  # no weather is that hot in Celsius
+        return [(float(amount) - 32) / 1.8 for amount in number.amounts if amount > 55 or unit[1] == "°F"]
+    factors = next((CONVERSIONS[name] for name in CONVERSIONS if unit and re.fullmatch(name, unit[1])), [])
+    return [float(amount) * factor for amount in number.amounts for factor in factors]
 
 
 def holders(number: Number, candidates: list[Number], other: Side) -> set[Number]:
     """The number and those of the other side that hold just its fields, or nothing if a field is missing."""
-    left = {candidate: [*(candidate.fields or candidate.amounts)] for candidate in candidates}
-    fields, used = number.fields, {number}
-    is_time = TIME.fullmatch(number.digits)
+    fields, used, is_time = number.fields, {number}, TIME.fullmatch(number.digits)
+    left = {one: [*(one.fields or one.amounts)] for one in candidates if is_time or not one.clock}
     for index, field in enumerate(fields):
         choices = [field, (field + 12) % 24] if is_time and index == 0 else [field]
         choices += [2000 + field] if index == 2 else []

@@ -89,7 +89,8 @@ def numbers_in(text: str, language: Conventions) -> list[Number]:
             first = numbers[-1]
             total = min(first.amounts) + min(number.amounts)
             if number.scale > first.scale:  # 3천 500만
-                total = (min(first.amounts) + min(number.values)) * number.scale
+                myriads = 10 ** (4 * ((len(str(number.scale)) - 1) // 4))
+                total = min(first.amounts) * myriads + min(number.amounts)
             first.values, first.scale, first.end = {total / number.scale}, number.scale, number.end
             first.digits, first.unit = text[first.digits_start : number.digits_end], first.unit or number.unit
         else:
@@ -111,7 +112,9 @@ def read_scale(number: Number, text: str, language: Conventions) -> None:
 def continues(first: Number, second: Number, text: str) -> bool:
     gap = text[first.end : second.start]
     unspaced = not text[first.end - 1].isascii() and not re.match(r"[^\W\u3000-\ud7ff]", text[first.end - 1])
-    if not (first.scale > 1 and unspaced and gap in ("", " ") and second.values and not first.unit):
+    if not (
+        first.scale > 1 and (unspaced or second.scale > 1) and gap in ("", " ") and second.values and not first.unit
+    ):
         return False
     return min(second.amounts) < first.scale or first.scale < 10**4 <= second.scale
 

@@ -3,6 +3,7 @@
 Every repeat here is bounded, possessive or stopped by its own opening character, so matching takes linear time.
 """
 
+import re
 from collections.abc import Iterator
 
 from ..marked import Span
@@ -46,7 +47,7 @@ IDENTIFIER = rf"""{START}(?:
       (?=_*+[^\W_])(?=[^\W_]++_++[^\W_]|__|_[^\W_]++(?!_)){LETTER}++ | [a-z]{{2,}}+[A-Z][A-Za-z\d]++
     | [A-Za-z]{LETTER}*+(?=\(\)|::\w|->\w|<[A-Z]\w*+>(?!\w)) | [A-Za-z](?=\+\+|\#{END})
     )(?:(?:\.|::|->)[A-Za-z_]{LETTER}*+){{0,8}}+(?:\(\)|<\w++>|\+\+|\#)?
-    | {START}[A-Z]{{1,4}}&(?:amp;)?[A-Z]{{1,4}}{END}"""
+    | {START}(?![A-Z]&[A-Z]{END})[A-Z]{{1,4}}&(?:amp;)?[A-Z]{{1,4}}{END}"""
 OPERAND = rf"(?:\d++(?![.,]\d)|[a-z]){END}"
 FORMULA = rf"""{START}(?<!\d[.,]|['’])(?:[A-Za-z\d_]++(?:(?:[<>!=]=|[<>=^])-?[A-Za-z\d_]++){{1,8}}{END}
     | {OPERAND}(?:[ ]?[<>=+*×≤≥≠]=?[ ]?{OPERAND}){{1,8}})"""
@@ -65,22 +66,25 @@ NO_CODE = Pattern(
     r"""\d+(?:-\d+)? (?: [KMGTP]i?B | [KMG]?HZ | [AP]M | ST|ND|RD|TH|S | [KCM]?M|[KM]?G(?<!^[2-6]G)|[KMG]?W | BN?|[VCF]
         | -(?:YEARS?|MONTH|WEEK|DAY|HOUR|MINUTE|J[AÄ]HRIG)\b.* )
     | (?:US|EUR|USD|GBP|CHF|Rs|No|Nr)[\d.]+ | \d+[A-Za-z]{1,2}/[A-Za-z] | \d{1,2}h\d\d | \d+(?:[.:]\d+)?[ap]m\b.*
-    | [\d.]+(?:ft|[kc]?m)\d+(?:in)?"""
+    | [\d.]+(?:ft|[kc]?m)\d+(?:in)? | \d*[kc]?m[23] | [1-4]Q | Q[1-4]"""
 )
 BRAND = rf"{START}(?:[A-Z]?[a-z]++[A-Z][a-z][A-Za-z]*+|[a-z]++[A-Z]{{2,}}+){END}"  # PayPal, iPhone, iOS
 
 PROSE = Pattern(
     rf"""(?P<statement>{STATEMENT} | (?<![\w:]\\\w*)(?:\\[nrt])++(?![a-z]++\\))
-    | (?P<placeholder>(?:{BRACES}|{PRINTF}|{VARIABLE})(?:/{PATH_REST})?)
+    | (?P<placeholder>(?:(?<!\S)(?:0x|--?|\#|v)(?=[%{{]))?(?:{BRACES}|{PRINTF}|{VARIABLE})(?:/{PATH_REST})?)
     | (?P<address>{URL}|{EMAIL}|{HANDLE}|{PATH}|{DOTTED})
-    | (?P<code>{OPTION}|{IDENTIFIER}|{FORMULA}|{PHONE}|{DIGITS}|{CODE})
+    | (?P<code>{OPTION}|{IDENTIFIER}|{FORMULA}|{PHONE}|{DIGITS}|(?P<mixed>{CODE}))
     | (?P<name>{BRAND})"""
 )
 # Every span above has one of these, which are far quicker to look for.
-SIGN = Pattern(
-    r"[{%$@\#/\\_<>=^&\[+*×≤≥≠]|[.:(-][A-Za-z\d)](?<![A-Za-z]-[A-Za-z])|[a-z][A-Z]|\d(?<=[A-Za-z\u2011].)|\d(?:[A-Za-z]|\d{12})"
+SIGN = re.compile(
+    r"""[-{%$@#/\\_<>=^&\[+*×≤≥≠.:(A-Z\d](?: (?<=[^-.:(A-Z\d]) | (?<=[.:])\w | (?<=\()\) | (?<=[a-z][A-Z])
+    | (?<=-)(?:[\d-]|(?<!\w-)[A-Za-z]) | (?<=[A-Za-z\u2011]\d) | (?<=\d)(?:[A-Za-z]|[-\u2011][A-Z]|\d{12}) )""",
+    re.VERBOSE,
 )
 
+ENCLOSING = "'\"`‘’“”„«»()[]"
 QUANTITY = Pattern(
     r"""^%[^%{]*[difuegn](?:%%|[a-z]{1,2})?$ | ^[\d., ]+%%$ | :[^{}]*[df%]\} | ,[ ]?number
     | (?:\b|_)(?i:n|count|num|number|total|limit|min|max)(?:\b|_)"""
@@ -94,8 +98,13 @@ def prose_spans(text: str) -> Iterator[Place]:
     for match in PROSE.finditer(text):
         if match["statement"]:  # what lies on either side may belong to different branches, or lines
             yield place(text, *match.span(), "break", kind="placeholder")
-        elif not (match["code"] and len(match[0]) < 40 and NO_CODE.fullmatch(match[0])):
+        elif not match["mixed"] or is_code(match[0]):
             yield place(text, *match.span(), kind=match.lastgroup)
+
+
+def is_code(text: str) -> bool:
+    has_both = any(map(str.isalpha, text)) and any(map(str.isdigit, text))
+    return has_both and not (len(text) < 40 and NO_CODE.fullmatch(text))
 
 
 def is_filled_in_order(span: Span) -> bool:
@@ -105,4 +114,4 @@ def is_filled_in_order(span: Span) -> bool:
 
 def is_quantity(span: Span) -> bool:
     """`%d`, `{price:.2f}` or `{count}`, by its format or its name."""
-    return kind_of(span) in ("placeholder", "given") and QUANTITY.search(span.text[:100]) is not None
+    return kind_of(span) in ("placeholder", "given") and QUANTITY.search(span.text[:100].strip(ENCLOSING)) is not None

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..marked import Span
@@ -16,6 +16,7 @@ from .words import IS_LETTER, blanked, space_between
 
 NAMES, FIRST_NUMBER, FIRST_YEAR = ("Tom", "Max", "Anna", "Paul", "Lisa", "Peter"), 15, 2012
 LONGEST_SHOWN = 40  # characters: a longer span tells the model nothing, and is slow to copy
+ENCLOSURES = {"''", '""', "`'", "‘’", "“”", "„“", "«»", "»«", "()", "[]"}
 NEVER_SHOWN = ("verbatim", "script", "number")
 
 
@@ -150,7 +151,7 @@ class Reader:
         return self.alphabet.knows(span.text)
 
     def read(self, sentence: Sentence, body: str, spans: list[Span], shown: Collection[Span]) -> Reading:
-        parts = show(body, spans)
+        parts = show(*with_enclosures(body, spans, shown))
         used = body.lower() + " ".join(span.text.lower() for span in shown)
         source, terms, unseen, after_stand_in = "", [], [], False
         for index, part in enumerate(parts):
@@ -182,6 +183,16 @@ class Reader:
             found = self.glossary.find(reading.prose, sentence.in_capitals)
             terms += [Term(start, end, tuple(translations)) for start, end, translations in found]
         return reading
+
+
+def with_enclosures(body: str, spans: list[Span], shown: Collection[Span]) -> tuple[str, list[Span]]:
+    """A stand-in covers the quotation marks or brackets round its span too. A model loses those easily."""
+    places = marked_places(body, spans)
+    for index, (start, end, span) in enumerate(places):
+        around = body[start - 1 : start] + body[end : end + 1]
+        if around in ENCLOSURES and isinstance(span, Found) and span.role == "word" and span not in shown:
+            places[index] = Place(start - 1, end + 1, replace(span, text=around[0] + span.text + around[1]))
+    return hide(body, places)
 
 
 def stand_in_for(span: Span, used: str, languages: Languages) -> tuple[str, ...]:
