@@ -139,7 +139,7 @@ def with_marks(text: Text) -> tuple[str, list[Span]]:
     """The text with a mark for each of the caller's spans. A mark that the text itself holds becomes one too."""
     if isinstance(text, str) and not MARK.search(text):
         return text, []
-    pieces, spans = [], []
+    pieces, spans = [], list[Span]()
     for part in text.parts if isinstance(text, MarkedText) else [text]:
         if isinstance(part, str):
             pieces.append(MARK.sub(WORD, part))

@@ -38,7 +38,7 @@ def well_read(source_lang="en", target_lang="de"):
         "I live in Boston, USA with Tom.",
     ]
     texts = [*(text for pair in toy_pairs()[:40] for text in pair), *others * 3, *[f"{string.printable} é’€°"] * 2]
-    tokenizer = train_tokenizer(Dataset.from_dict({"source": texts, "target": [""] * len(texts)}), 480)
+    tokenizer = train_tokenizer(Dataset.from_dict({"source": texts, "target": [""] * len(texts)}), 600)
     return toy_model(vocab_size=len(tokenizer), source_lang=source_lang, target_lang=target_lang), tokenizer
 
 

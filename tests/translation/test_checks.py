@@ -78,7 +78,7 @@ def test_terms_and_patterns_are_checked_too():
 
 
 @settings(max_examples=100)
-@given(st.decimals(-(10**9), 10**9, places=2), st.permutations(["en", "de", "fr", "ru", "hi", "de_CH", "ko"]))
+@given(st.decimals(-(10**9), 10**9, places=2), st.permutations(["en", "de", "fr", "ru", "hi", "es", "ko"]))
 def test_a_number_is_known_as_any_locale_writes_it_and_a_changed_one_is_not(value, locales):
     source, same, other = (
         f"Sum: {format_decimal(amount, locale=locale)} net"

@@ -18,7 +18,7 @@ CASES = [
     '‹<a href="x.html" title="a > b">›it‹</a>›‹<!-- note -->› ‹<input disabled>›',
     "Run ‹<code>a < b <i>c</i></code>› ‹<0>›now‹</0>› on ‹<file>› or ‹``x ` y``›",
     "Keep ‹<b class='x notranslate'>Red <b>Oak</b> Inn</b>›, ‹CO<sub>2</sub>› and trees‹<sup>[4]</sup>›",
-    "‹**›Bold‹**›, ‹_›slanted words‹_› and ‹~~›gone‹~~›, but 2 * x and a*",
+    "‹**›Bold‹**›, ‹_›slanted words‹_› and ‹~~›gone‹~~›, but this * that and a*",
     "Salt ‹&amp;› pepper‹&nbsp;›or caf&eacute; at ‹AT&amp;T›",
     "Ask ‹@blue_jay› about ‹#DeepWork› on ‹news.example.org/today›.",
     "Edit ‹~/.config/app.toml›, ‹src/main.c›, ‹.gitignore› and ‹C:\\Program Files\\App\\a.exe›.",

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 
 from ..marked import Part, Span, text_of
 from ..results import Finding
@@ -58,10 +59,17 @@ class Draft:
 
     def align(self, alignment: list[list[float]]) -> None:
         source, skipped = SourceWords(self.reading.source), bool(self.reading.sentence.prefix)
-        for word, attention in zip(self.words, alignment, strict=True):
+        copies = source.copied_in([word.text for word in self.words])
+        for index, (word, attention) in enumerate(zip(self.words, alignment, strict=True)):
             word.attention = attention[skipped:]
-            if word.term:  # nothing is surer than that
-                word.attention = certain(source.between(word.term.start, word.term.end), len(source.ends))
+            if word.term or index in copies:  # nothing is surer than that
+                origin = source.between(word.term.start, word.term.end).start if word.term else copies[index]
+                word.attention = source.certain(origin)
+        if self.text == self.reading.source:
+            for word, end in zip(
+                self.words, accumulate(len(word.space + word.text) for word in self.words), strict=True
+            ):
+                word.attention = source.certain(source.between(end - len(word.text), end).start)
 
     def finish(self, force: bool) -> tuple[list[Part], list[Finding]]:
         """The translation, and what is still wrong with it. Without `force`, a wrong number is only reported."""
@@ -126,7 +134,7 @@ class Draft:
     def force(self, term: Term, source: SourceWords) -> list[Finding]:
         """The term replaces a garbled copy, or else the words that the model wrote for it, or else is inserted."""
         inside = source.between(term.start, term.end)
-        new = Word("", term.accepted[0], certain(inside, len(source.ends)), term, result_of(term, term.accepted[0]))
+        new = Word("", term.accepted[0], source.certain(inside.start), term, result_of(term, term.accepted[0]))
         garbled = garbled_copy(self.words, term.accepted[0], inside) if term.span else None
         start, end = garbled or translated_as(self.words, inside)
         if start < end:
@@ -188,7 +196,3 @@ class Draft:
 def result_of(term: Term, text: str) -> str | Span:
     """Of a glossary's translations, the one that the model wrote."""
     return term.span or next((one for one in term.accepted if one.lower() == text.lower()), text)
-
-
-def certain(source_words: range, count: int) -> list[float]:
-    return [float(index == source_words.start) for index in range(count)]

@@ -31,6 +31,7 @@ EMPHASIS = Pattern(
 REFERENCE = re.compile(r"&(?!amp;)#?\w{1,32};")
 SIGN = re.compile(r"[<`\[\]&*~_]")
 NOT_FOR_TRANSLATION = Pattern(r"""(?i) translate\s*=\s*["']?no\b | class\s*=\s*["']?[^"'>]{0,200}\bnotranslate\b""")
+AMPERSAND_IN_A_NAME = Pattern(rf"(?<=(?P<left>{LETTER}{{1,20}}))&\#?\w++;{LETTER}++")
 SHORT_BASE = Pattern(rf"(?r)(?<!{LETTER})(?:\d[\d.,]{{0,20}}(?<=\d)|[A-Z][A-Z\d]{{0,8}}|[a-z]|[kcm]m|ft|log)")
 
 BLOCKS = {
@@ -55,17 +56,17 @@ def markup_spans(text: str) -> list[Place]:
             role = "closing" if match["slash"] else "opening"
             name = match["name"].lower()
             role = "point" if match["void"] or name in VOID else role
-            tags.append(place(text, *match.span(), role, name=name, kind="markup"))
+            tags.append(place(text, match.start(), match.end(), role, name=name, kind="markup"))
         elif match["reference"]:
             places += reference(text, *match.span())
         elif match["code"]:
             places.append(place(text, *match.span()))
         else:
             role = "point" if match["comment"] else "opening" if match["link"] else "closing"
-            places.append(place(text, *match.span(), role, name="[", kind="markup"))
+            places.append(place(text, match.start(), match.end(), role, name="[", kind="markup"))
     for match in EMPHASIS.finditer(text):
         for role, group in (("opening", "open"), ("closing", "close")):
-            places.append(place(text, *match.span(group), role, name=match["open"], kind="markup"))
+            places.append(place(text, match.start(group), match.end(group), role, name=match["open"], kind="markup"))
     return [*elements(text, tags), *places]
 
 
@@ -112,6 +113,8 @@ def reference(text: str, start: int, end: int) -> list[Place]:
     character = html.unescape(text[start:end])
     if is_read_as_text(character):
         return []
+    if character == "&" and (name := AMPERSAND_IN_A_NAME.match(text, start)):
+        return [place(text, name.start("left"), name.end())]
     role = "word" if character == "&" or len(character) > 2 else "point"  # a long one is an entity of the document's
     return [place(text, start, end, role, kind="symbol")]
 

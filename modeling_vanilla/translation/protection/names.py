@@ -26,7 +26,7 @@ NOT_IN_LOWER_CASE = re.compile(r"\b[^\W\d_a-z][^\W\d_]+\b")
 
 def absent_names(reading: Reading, text: str, confidence: float, alphabet: Alphabet) -> list[re.Match[str]]:
     """The words that may be names, are rare, and are not in the translation."""
-    sentence, languages, in_capitals = reading.sentence, reading.sentence.languages, reading.sentence.in_capitals
+    languages, in_capitals = reading.sentence.languages, reading.sentence.in_capitals
     if not in_capitals and reading.source[1:].islower():
         return []
     lower, absent = text.lower(), []

@@ -32,7 +32,8 @@ RANGE = r"(?:\s?(?:[-–]|\w{1,3}\s)\s?\d[\d.,]*)?"  # the other end, as in "2 t
 UNIT_NAME = Pattern(rf"{RANGE}[\s-]?((?:square.)?[°\w]+)")
 METRIC = Pattern(
     rf"""(?i){RANGE}[^\d.,]{{0,8}}?
-    (?:\b[kc]?m\b | kg | met|kilo|he[kc]t|lit|gra[dm]|° | \b[кс]?м\b|метр|кг|гект|литр|град | [米里斤顷克升度] | 미터|킬로|헥타|리터|도)"""
+    (?:\b[kc]?m\b | kg | met|kilo|he[kc]t|lit|gra[dm]|° | \b[кс]?м\b|метр|кг|гект|литр|град
+    | [米里斤顷克升度] | 미터|킬로|헥타|리터|도)"""
 )
 
 

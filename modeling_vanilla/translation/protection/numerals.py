@@ -75,7 +75,7 @@ def numbers_in(text: str, language: Conventions) -> list[Number]:
     done = 0
     while match := NUMERAL.search(text, done):
         digits = match["digits"]
-        number = Number(*match.span(), digits, match.start("digits"), values_of(digits, language.decimal))
+        number = Number(match.start(), match.end(), digits, match.start("digits"), values_of(digits, language.decimal))
         number.sign, number.unit = (match["sign"] or "").replace("−", "-").replace("–", "-"), match["before"] or ""
         read_scale(number, text, language)
         if unit := not number.unit and AFTER.match(text, number.end):

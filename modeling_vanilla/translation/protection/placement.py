@@ -1,6 +1,7 @@
 """Finds where something belongs in a translation, by the source words that the model looked at for each word."""
 
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Container
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
@@ -41,7 +42,22 @@ class SourceWords:
     def __init__(self, source: str) -> None:
         matches = list(WORDS.finditer(source))
         self.starts, self.ends = [match.start() for match in matches], [match.end() for match in matches]
+        self.texts = [match[0] for match in matches]
         self.real = [index for index, match in enumerate(matches) if match[0][0].isalnum()] or [0]
+
+    def certain(self, origin: int) -> list[float]:
+        """The attention of a word that is known to come from this one."""
+        return [float(index == origin) for index in range(len(self.ends))]
+
+    def copied_in(self, written: list[str]) -> dict[int, int]:
+        """Written word -> source word, for the names and numbers that each side has once."""
+        counts, origins = Counter(self.texts + written), {text: index for index, text in enumerate(self.texts)}
+        is_telling = [text[0].isdigit() or (text[0].isupper() and len(text) > 2) for text in written]
+        return {
+            n: origins[text]
+            for n, text in enumerate(written)
+            if is_telling[n] and text in origins and counts[text] == 2
+        }
 
     def between(self, start: int, end: int) -> range:
         """A stretch that ends inside a word grows to hold the whole word."""

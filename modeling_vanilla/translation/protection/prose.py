@@ -37,7 +37,7 @@ PATH_REST = rf"(?=[A-Za-z_.{{$%])(?:{LETTER}|{BRACES}|[-.+~*@%$/])+(?<![.*])"
 PATH = rf"""(?<!{LETTER}|[/.<)\]}}%])(?:~|\.\.?)?/{PATH_REST}
     | (?:{START}[A-Z]:|(?<!\S)\\|%\w++%)\\(?:{NAME}(?:[ ][A-Z(][\w()]*+){{0,2}}\\){{0,40}}+(?:{LETTER}|[-.](?=\w))*+"""
 DOTTED = rf"""(?<!{LETTER}|[.-])(?:
-      (?:[\w.-]{{1,63}}+/){{0,12}}+(?=[\d-]*+[^\W\d])(?:{LETTER}|-){{1,63}}+(?:\.(?:{LETTER}|-){{1,63}}){{0,8}}
+      (?:[\w.-]{{1,63}}+/){{0,12}}(?=[\d-]*+[^\W\d])(?:{LETTER}|-){{1,63}}+(?:\.(?:{LETTER}|-){{1,63}}){{0,8}}
         \.(?:(?<=\w\w\.)[a-z][a-z\d_]++|[a-z]{{3,}}+|(?<=[a-z_]{{3}}\.)[cho]|(?<=[A-Z]{{2}}\.)[A-Z]{{2,}}+){END}
         (?::\d++)?(?:(?=[/?]\w){URL_REST}|\(\))?
     | (?<!\S)\*?\.(?:[a-z][a-z\d_]++|NET){END})"""
@@ -47,7 +47,7 @@ IDENTIFIER = rf"""{START}(?:
       (?=_*+[^\W_])(?=[^\W_]++_++[^\W_]|__|_[^\W_]++(?!_)){LETTER}++ | [a-z]{{2,}}+[A-Z][A-Za-z\d]++
     | [A-Za-z]{LETTER}*+(?=\(\)|::\w|->\w|<[A-Z]\w*+>(?!\w)) | [A-Za-z](?=\+\+|\#{END})
     )(?:(?:\.|::|->)[A-Za-z_]{LETTER}*+){{0,8}}+(?:\(\)|<\w++>|\+\+|\#)?
-    | {START}(?![A-Z]&[A-Z]{END})[A-Z]{{1,4}}&(?:amp;)?[A-Z]{{1,4}}{END}"""
+    | {START}(?![A-Z]&[A-Z]{END})[A-Z]{{1,4}}&[A-Z]{{1,4}}{END}"""
 OPERAND = rf"(?:\d++(?![.,]\d)|[a-z]){END}"
 FORMULA = rf"""{START}(?<!\d[.,]|['’])(?:[A-Za-z\d_]++(?:(?:[<>!=]=|[<>=^])-?[A-Za-z\d_]++){{1,8}}{END}
     | {OPERAND}(?:[ ]?[<>=+*×≤≥≠]=?[ ]?{OPERAND}){{1,8}})"""
@@ -97,9 +97,9 @@ def prose_spans(text: str) -> Iterator[Place]:
         return
     for match in PROSE.finditer(text):
         if match["statement"]:  # what lies on either side may belong to different branches, or lines
-            yield place(text, *match.span(), "break", kind="placeholder")
+            yield place(text, match.start(), match.end(), "break", kind="placeholder")
         elif not match["mixed"] or is_code(match[0]):
-            yield place(text, *match.span(), kind=match.lastgroup)
+            yield place(text, match.start(), match.end(), kind=match.lastgroup)
 
 
 def is_code(text: str) -> bool:
