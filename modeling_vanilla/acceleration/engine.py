@@ -77,16 +77,31 @@ class FastEngine(Engine):
         # Unless asked for a precision, a caller's own loop, cache or autocast meets the model itself.
         if precision is None and (call.brings_a_loop_or_cache or torch.is_autocast_enabled(device)):
             return QuickLoop(call).run(model)
-        with self.lock, torch.inference_mode(False), torch.no_grad():
-            decoders = self.decoders_of(model)
-            dtype = choose_dtype(model, precision, replaceable=decoders is not None)
-            if decoders is not None and wants_kernels(model, dtype) and not self.compiling_pays(call):
-                decoders, dtype = None, model.dtype
-            decoder = None if decoders is None else decoders.current(model, dtype)
+        decoder, dtype = self.decoder_for(model, call, precision)
         if decoder is None:
             return super().generate(model, call, NAMES.get(dtype))
         with torch.autocast(device, enabled=False):
             return decoder.generate(model, call)
+
+    def decoder_for(
+        self, model: Any, call: GenerationCall, precision: str | None
+    ) -> tuple[Decoder | None, torch.dtype]:
+        """None if the model must run as it is."""
+        with self.lock, torch.inference_mode(False), torch.no_grad():
+            decoders = self.decoders_of(model)
+            dtype = choose_dtype(model, precision, replaceable=decoders is not None)
+            if decoders is not None and wants_kernels(model, dtype) and not self.compiling_pays(call):
+                return None, model.dtype
+            return None if decoders is None else decoders.current(model, dtype), dtype
+
+    def divides(self, model: Any, tokens: int, precision: str | None = None, **options: Any) -> bool:
+        """Whether `generate()` would divide a batch of so many tokens among threads by itself, whatever its size."""
+        source = torch.zeros(1, 1, dtype=torch.long).expand(1, min(tokens, 2 * FEW_TOKENS))
+        call = GenerationCall(model, source, options.pop("generation_config", None), options)
+        if model.device.type != "cpu" or torch.is_autocast_enabled("cpu"):
+            return False
+        decoder, _ = self.decoder_for(model, call, precision)
+        return hasattr(decoder, "divides") and decoder.divides(call)  # type: ignore[union-attr]
 
     def compiling_pays(self, call: GenerationCall) -> bool:
         """Until the kernels have been compiled, which is once for an installation, a sentence or two do not wait."""
@@ -101,7 +116,6 @@ class FastEngine(Engine):
         return self.tokens_without_kernels > FEW_TOKENS
 
     def decoders_of(self, model: Any) -> Decoders | None:
-        """None if the model must run as it is."""
         if model in self.kept and self.kept[model].snapshot.matches(model) and calls_only_its_layers(model):
             return self.kept[model]
         self.release(model)

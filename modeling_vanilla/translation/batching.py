@@ -3,12 +3,18 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
+
+from ..acceleration.engine import FastEngine
+from ..errors import UserError
 
 # A batch is limited by its source tokens times its beams, and by its logits. On a CPU those must stay under 32 MiB: the
 # allocator fetches fresh pages for anything larger, at every step.
 CPU_TOKENS, CPU_LOGITS = 2**14, 8_000_000
 GPU_TOKENS, GPU_LOGITS = 2**17, 2**28
+KERNEL_TOKENS = 2**18  # the CPU kernels divide a batch among threads, and have less to wait for in a large one
+MOST_BEAMS = 1024  # the cache of one sentence then takes about 1 GB in the base model
 
 
 class Hypothesis(NamedTuple):
@@ -31,10 +37,15 @@ def search(
     `batch_tokens` counts source tokens, padding included. The default suits the device.
     """
     beams = max(generate_options.get("num_beams") or model.generation_config.num_beams or 1, n_best)
-    tokens, logits = (GPU_TOKENS, GPU_LOGITS) if model.device.type == "cuda" else (CPU_TOKENS, CPU_LOGITS)
-    batch_tokens = batch_tokens or tokens // max(beams, 4)
-    most_sentences = logits // (beams * model.config.vocab_size)
+    if beams > MOST_BEAMS:
+        raise UserError(f"A search takes at most {MOST_BEAMS:,} beams or translations of a sentence, not {beams:,}.")
     options = {"precision": precision, "num_return_sequences": n_best, **generate_options}
+    tokens, logits = (GPU_TOKENS, GPU_LOGITS) if model.device.type == "cuda" else (CPU_TOKENS, CPU_LOGITS)
+    most_sentences, total = logits // (beams * model.config.vocab_size), sum(map(len, sources))
+    is_large = len(sources) > most_sentences or total * beams > tokens // 4
+    if is_large and isinstance(model.engine, FastEngine) and model.engine.divides(model, total, **options):
+        tokens, most_sentences = KERNEL_TOKENS, len(sources)
+    batch_tokens = batch_tokens or tokens // max(beams, 4)
     order = sorted(range(len(sources)), key=lambda index: -len(sources[index]))
     results: list[list[Hypothesis]] = [[] for _ in sources]
     done = 0
@@ -56,7 +67,7 @@ def search(
 
 def search_batch(model: Any, sources: list[list[int]], options: dict[str, Any]) -> list[list[Hypothesis]]:
     width, pad = len(sources[0]), model.config.pad_token_id
-    input_ids = torch.tensor([[*ids, *[pad] * (width - len(ids))] for ids in sources])
+    input_ids = torch.tensor(np.array([ids + [pad] * (width - len(ids)) for ids in sources], np.int64))
     mask = torch.arange(width) < torch.tensor([len(ids) for ids in sources])[:, None]
     output = model.generate(
         input_ids=input_ids.to(model.device),

@@ -238,3 +238,11 @@ def test_a_processor_that_prepares_itself_is_not_shared_between_threads(model):
     source, bias = padded(random_sentences([4] * 24)), hf.SequenceBiasLogitsProcessor({(7,): 3.0, (7, PAD + 8): 5.0})
     with threads(3):
         require_the_plain_result(model, source, logits_processor=[bias], max_new_tokens=5)
+
+
+def test_a_repeated_call_follows_its_own_source_and_any_change_of_settings():
+    model = lively_model(1).float()
+    for lengths, alpha, banned in [([3, 9], 0.6, 7), ([12], 0.6, 7), ([2, 4, 6], 2.0, 7), ([2, 4, 6], 2.0, 11)] * 2:
+        model.generation_config.update(gnmt_alpha=alpha, suppress_tokens=[PAD, banned], forced_eos_token_id=EOS)
+        require_the_plain_result(model, padded(random_sentences(lengths)), max_extra_tokens=2)
+    assert len(model.engine.kept[model].by_dtype[torch.float32].preambles) == 3

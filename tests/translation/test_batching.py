@@ -5,7 +5,11 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from modeling_vanilla import UserError
+from modeling_vanilla.model.beam_search import Search
+from modeling_vanilla.translation import batching
 from modeling_vanilla.translation.batching import search
+from tests.acceleration.compiled import needs_kernels
 from tests.model.test_search import lively_model, plain_beam_search
 from tests.toys import EOS, random_sentences
 
@@ -13,15 +17,15 @@ MODEL = lively_model(1)
 
 
 def watch_batches(monkeypatch, room=1000):
-    shapes, generate = [], type(MODEL).generate
+    shapes, search_batch = [], batching.search_batch
 
-    def watched(model, input_ids, **options):
-        shapes.append(tuple(input_ids.shape))
-        if len(input_ids) > room:
+    def watched(model, sources, options):
+        shapes.append((len(sources), len(sources[0])))
+        if len(sources) > room:
             raise torch.OutOfMemoryError
-        return generate(model, input_ids, **options)
+        return search_batch(model, sources, options)
 
-    monkeypatch.setattr(type(MODEL), "generate", watched)
+    monkeypatch.setattr(batching, "search_batch", watched)
     return shapes
 
 
@@ -53,3 +57,25 @@ def test_a_sentence_that_does_not_fit_alone_is_an_error(monkeypatch):
     watch_batches(monkeypatch, room=0)
     with pytest.raises(torch.OutOfMemoryError):
         search(MODEL, random_sentences([4, 4]))
+
+
+def test_a_beam_past_the_limit_is_refused_at_once():
+    with pytest.raises(UserError, match="at most 1,024 beams"):
+        search(MODEL, random_sentences([4]), num_beams=20_000)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=["kernels", "plain"])
+def test_wide_beams_and_long_lists_go_a_few_sentences_at_a_time(monkeypatch, dtype):
+    rows, start = [], Search.__init__
+    monkeypatch.setattr(Search, "__init__", lambda self, *args: start(self, *args) or rows.append(self.log_p.numel()))
+    found = search(lively_model(1).to(dtype), random_sentences([8] * 6), num_beams=1024, n_best=1000, max_new_tokens=3)
+    assert [len(hypotheses) for hypotheses in found] == [1000] * 6
+    assert max(rows) <= 2 * 1024
+
+
+@needs_kernels
+@pytest.mark.parametrize(("options", "is_whole"), [({}, True), ({"repetition_penalty": 1.2}, False)])
+def test_the_kernels_get_a_large_batch_where_they_divide_it(monkeypatch, options, is_whole):
+    shapes = watch_batches(monkeypatch)
+    search(lively_model(1).float(), random_sentences([10] * 500), max_new_tokens=1, **options)
+    assert (len(shapes) == 1) == is_whole

@@ -29,6 +29,12 @@ OTHER_INPUTS = [
     "output_attentions",
     "output_hidden_states",
 ]
+# The options that may address a sentence by its row, so that a batch must stay whole
+BY_ROW = [
+    *("logits_processor", "stopping_criteria", "prefix_allowed_tokens_fn", "stop_strings"),
+    *("repetition_penalty", "encoder_repetition_penalty", "encoder_no_repeat_ngram_size"),
+    *("output_scores", "output_logits", "guidance_scale", "watermarking_config"),
+]
 FEWEST_POSITIONS = 128
 
 
@@ -40,7 +46,7 @@ class KernelDecoder:
         self.weight_bytes = 4 * sum(weight.numel() for weight in model.parameters()) // self.format
         self.twin: Twin | None = None
         self.program: Program | None = None
-        self.is_sound = True
+        self.is_sound, self.preambles = True, dict[str, Any]()
         try:
             self.program = Program(record(model), self.format)
         except Unsupported:
@@ -58,6 +64,9 @@ class KernelDecoder:
             return False
         has_ids = call.source is not None and call.source.ndim == 2 and not call.source.is_floating_point()
         return not call.sets_any(OTHER_INPUTS) and (has_ids or not call.leaves_the_encoder_to_us)
+
+    def divides(self, call: GenerationCall) -> bool:
+        return self.takes(call) and not call.sets_any(BY_ROW)
 
     def generate(self, model: Any, call: GenerationCall) -> Any:
         if self.takes(call):

@@ -36,8 +36,13 @@ class KernelStepper:
         sources: Sources,
         prefix: Tensor,
         beams: int,
+        spare: Any = None,
     ) -> None:
-        """`encodings(side, n)` gives at least the first n positions' encodings."""
+        """`encodings(side, n)` gives at least the first n positions' encodings.
+
+        The fields of `spare` pass memory on to the thread's next stepper, because fresh pages are slow to touch.
+        """
+        self.spare = {} if spare is None else vars(spare)
         self.program, self.encodings, self.job = program, encodings, job
         self.table, self.kept = program.table.copy(), dict[Any, Any]()
         self.beams, self.rows = beams, len(prefix) * beams
@@ -66,7 +71,10 @@ class KernelStepper:
         """All in one stretch of memory. The arrays are for the target's rooms, which must be copied when they grow."""
         (places, words), rows = self.program.rooms[rows_for], padded_size(rows, LANES)
         ends = words.cumsum() * rows
-        self.kept[rows_for] = memory = aligned(1, int(words.sum()) * rows, make=make)
+        memory, size = self.spare.get(rows_for), int(words.sum()) * rows
+        if memory is None or memory.size < size or rows_for in self.kept or make is np.zeros:
+            memory = aligned(1, size, make=make)
+        self.kept[rows_for] = self.spare[rows_for] = memory
         self.table[places, 0] = entry(memory)[0] + 4 * (ends - words * rows)
         self.table[places, 1], self.table[places, 2] = rows, words
         return [memory, ends - words * rows]

@@ -12,8 +12,8 @@ import torch
 from torch import Tensor
 
 from .compiling import part
-from .matrices import padded_size
-from .vectors import LANES, WIDE, exp, filled, fma, larger, load, narrowed, rotated, store, widened
+from .matrices import CACHE_LINE, padded_size
+from .vectors import LANES, WIDE, exp, filled, fma, larger, load, narrowed, prefetch, rotated, store, widened
 
 
 def heads_in_a_vector(heads: int) -> int:
@@ -39,6 +39,14 @@ def attend(
     key_width, value_width = q.shape[1] // groups, out.shape[1] // groups
     for row in range(rows):
         first, count = spans[row, 0], spans[row, 1] - spans[row, 0]
+        # The next row's keys are scattered, and those that this row does not share are far from the processor.
+        if row + 1 < rows:
+            following = spans[row + 1, 0]
+            for j in range(spans[row + 1, 1] - following if following != first else 0):
+                key = seen[0, following + j]
+                if j >= count or key != seen[0, first + j]:
+                    fetch_row(k, key)
+                    fetch_row(v, key)
         for group in range(groups):
             highest = filled(-np.inf, LANES)
             for j in range(count):
@@ -61,6 +69,13 @@ def attend(
                 for j in range(count):
                     mixed = fma(widened(load(scores, j, 0, LANES)), load(v, seen[0, first + j], column, WIDE), mixed)
                 store(out, row, column, mixed * share)
+
+
+@part
+def fetch_row(matrix: Any, row: int) -> None:
+    start = np.int64(matrix.ctypes.data) + row * matrix.strides[0]
+    for address in range(start, start + matrix.strides[0], CACHE_LINE):
+        prefetch(address)
 
 
 @part

@@ -12,7 +12,7 @@ from numba import types
 from .compiling import has, kernel, part
 from .matrices import floats, halves, octets, signed, unsigned
 from .rows import ZERO, copy, round_to_bytes
-from .vectors import FLOAT, LANES, WIDE, WORD, Code, always, fma, lanewise, load, operation, store
+from .vectors import FLOAT, LANES, WIDE, WORD, Code, always, fma, lanewise, load, operation, prefetch, store
 
 FP32, BF16, INT8 = 1, 2, 4  # numbers in a word
 TILE_ROWS = 4
@@ -79,13 +79,6 @@ class BFloat(ir.Type):
 @operation(lanewise)
 def from_integers(code: Code, x: Any) -> Any:
     return code.builder.sitofp(code.view(x, WORD), x.type)
-
-
-@operation(always(types.void))
-def prefetch(code: Code, address: Any) -> None:
-    """A hint to bring a line into the second cache. It reads nothing, so any address will do."""
-    place = code.builder.inttoptr(address, ir.IntType(8).as_pointer())
-    code.call("llvm.prefetch.p0", ir.VoidType(), place, WORD(0), WORD(2), WORD(1))
 
 
 def multiplier(dot: Any, is_int8: bool) -> Any:

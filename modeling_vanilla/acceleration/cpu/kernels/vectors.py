@@ -226,6 +226,13 @@ def lowest_bit(code: Code, bits: Any) -> Any:
     return code.builder.cttz(bits, cgutils.true_bit)
 
 
+@operation(always(types.void))
+def prefetch(code: Code, address: Any) -> None:
+    """A hint to bring a line into the second cache. It reads nothing, so any address will do."""
+    place = code.builder.inttoptr(address, ir.IntType(8).as_pointer())
+    code.call("llvm.prefetch.p0", ir.VoidType(), place, WORD(0), WORD(2), WORD(1))
+
+
 LOG2_E = math.log2(math.e)
 C1, C2, C3, C4, C5, C6 = (math.log(2) ** n / math.factorial(n) for n in range(1, 7))
 
