@@ -9,6 +9,7 @@ import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -25,34 +26,53 @@ File = str | os.PathLike[str] | IO[bytes]
 
 def read_lines(file: File, encoding: str = "utf-8") -> Iterator[str]:
     """Each line of a path or a binary stream, without its line end, as soon as it arrives."""
-    for number, line in read_pieces(file, encoding, MAX_LINE_CHARACTERS + 1):
-        if len(line) > MAX_LINE_CHARACTERS:
-            raise UserError(
-                f"{name_of(file)}, line {number}: longer than {MAX_LINE_CHARACTERS:,} characters. Split the line."
-            )
-        if line := line.removeprefix(BOM):  # on any line, for files that were joined with `cat`
-            yield line.rstrip("\r\n")
+    with open_text(file, encoding) as text:
+        number = 0
+        try:
+            for number, line in enumerate(iter(partial(text.readline, MAX_LINE_CHARACTERS + 1), ""), 1):
+                if number == 1 and UNMARKED_UTF16.match(line):
+                    raise not_text(file, encoding, number)
+                if len(line) > MAX_LINE_CHARACTERS:
+                    raise UserError(
+                        f"{name_of(file)}, line {number}: longer than {MAX_LINE_CHARACTERS:,} characters. "
+                        "Split the line."
+                    )
+                if line := line.removeprefix(BOM):  # on any line, for files that were joined with `cat`
+                    yield line.rstrip("\r\n")
+        except UnicodeError as error:
+            raise not_text(file, encoding, number + 1, error) from None
 
 
 def read_pieces(file: File, encoding: str, size: int) -> Iterator[tuple[int, str]]:
     """The text, cut after each newline and each `size` characters, with line numbers."""
-    check_encoding(encoding)
-    with open_bytes(file) if isinstance(file, str | os.PathLike) else nullcontext(file) as stream:
-        text = io.TextIOWrapper(stream, encoding, newline="\n")
+    with open_text(file, encoding) as text:
         number = 1
         try:
             while piece := text.readline(size):
                 if number == 1 and UNMARKED_UTF16.match(piece):
-                    raise UnicodeError
+                    raise not_text(file, encoding, number)
                 yield number, piece
                 number += piece[-1] == "\n"
         except UnicodeError as error:
-            if isinstance(error, UnicodeDecodeError):  # text is decoded a block ahead of the lines given out
-                number += error.object[: error.start].count(b"\n")
-            raise UserError(f"{name_of(file)}, line {number}: not {encoding} text. {ENCODING_ADVICE}") from None
+            raise not_text(file, encoding, number, error) from None
+
+
+@contextmanager
+def open_text(file: File, encoding: str) -> Iterator[IO[str]]:
+    check_encoding(encoding)
+    with open_bytes(file) if isinstance(file, str | os.PathLike) else nullcontext(file) as stream:
+        text = io.TextIOWrapper(stream, encoding, newline="\n")
+        try:
+            yield text
         finally:
             if not text.closed:
                 text.detach()  # a caller's stream stays open
+
+
+def not_text(file: File, encoding: str, line: int, error: UnicodeError | None = None) -> UserError:
+    if isinstance(error, UnicodeDecodeError):  # text is decoded a block ahead of the lines given out
+        line += error.object[: error.start].count(b"\n")
+    return UserError(f"{name_of(file)}, line {line}: not {encoding} text. {ENCODING_ADVICE}")
 
 
 def name_of(file: File) -> str:

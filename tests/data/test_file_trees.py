@@ -76,7 +76,11 @@ def test_no_file_of_the_folder_is_overwritten(tmp_path):
 
 @pytest.mark.parametrize(
     ("files", "message"),
-    [({"a.en": "a", "a.de": "b"}, "give those two"), ({"a.tsv": "a\tb\n", "b.tmx": "<tmx>"}, "b.tmx, line 1")],
+    [
+        ({"a.en": "a", "a.de": "b"}, "give those two"),
+        ({"a.tsv": "a\tb\n", "b.tmx": "<tmx>"}, "b.tmx, line 1"),
+        ({"a.tsv": "a\tb\n", "b.xls": ""}, "b.xls"),
+    ],
 )
 def test_a_folder_with_no_pairs_or_a_damaged_file_is_refused(tmp_path, files, message):
     with pytest.raises(UserError, match=message):

@@ -23,6 +23,10 @@ from tests.data.files import PAIRS, corpus, read, write, write_sheets
         "Target,Source",
         "tgt,src",
         "Translation,English",
+        "translation,text",
+        "번역문,원문",
+        "German - Germany,English [en-US]",
+        "german_term,English words/sentences",
         "Target (de),Source (en)",
     ],
 )
@@ -82,6 +86,8 @@ def test_csv_cells_may_span_lines_and_keep_their_line_numbers(tmp_path):
         ("a.csv", "eng,fra\ndog,chien\n", "found 'eng', 'fra'"),
         ("a.csv", "Source (fr),Target (it)\nchien,cane\n", "line 1: found"),
         ("a.csv", "French,Translation\nchien,cane\n", "line 1: found"),
+        ("a.csv", "German copy,Final English\nHund,dog\n", "found 'German copy'"),
+        ("a.tsv", "eng\tdog\tHund\neng\tcat\tKatze\n", "not both sentences"),
         ("a.de-en.tsv", "Hund\tdog\n", "--columns 2 1"),
         ("a.tsv", "en,de\ndog,Hund\n", "--delimiter"),
         ("a.en", "one\ntwo\twith a tab\nthree\n", "second file"),
@@ -155,7 +161,7 @@ def test_a_row_number_is_no_language(tmp_path, language, text):
     assert read(write(tmp_path / "a.csv", text), target_lang=language) == [("dog", "text")]
 
 
-@pytest.mark.parametrize(("name", "text"), [("a.csv", "id,en,de\n1,a,b\n"), ("a.jsonl", '{"id": 1, "en": "a"}')])
+@pytest.mark.parametrize(("name", "text"), [("a.csv", "id,en,de\ngreeting,a,b\n"), ("a.jsonl", '{"id": 1, "en": "a"}')])
 def test_row_numbers_do_not_stand_in_for_a_missing_language(tmp_path, name, text):
     with pytest.raises(UserError, match="--columns"):
         read(write(tmp_path / name, text), target_lang="id")

@@ -9,7 +9,7 @@ from ..corpus import Corpus
 from .entries import LanguagesNotFound
 from .language_labels import MAX_LABEL_CHARACTERS, match_heading, words_of
 
-ROLES = ("source|src|original|msgid", "target|tgt|trg|translation|translated|msgstr")
+ROLES = ("source|src|original|msgid|원문|原文", "target|tgt|trg|translation|translated|msgstr|번역문|译文|譯文|訳文")
 TEXT, LANGUAGE = "(text|string|sentence|segment|term)?", "(lang|language|locale)(code)?"
 # Headings of row numbers and keys, which are also the codes of Indonesian, Norwegian, Ndebele and Shona
 KEY_HEADINGS = ("id", "no", "nr", "sn")
@@ -29,26 +29,29 @@ def find_columns(labels: Sequence[str], samples: Samples, corpus: Corpus, place:
 def recognise_columns(labels: Sequence[str], samples: Samples, corpus: Corpus, place: str) -> tuple[int, ...] | None:
     labels = [label[:MAX_LABEL_CHARACTERS] for label in labels]
     by_language = [
-        [score_language(*column, language, corpus) if language else 0 for column in zip(labels, samples, strict=True)]
+        [score_language(index, labels, samples, language, corpus) if language else 0 for index in range(len(labels))]
         for language in corpus.languages
     ]
     if found := best_two(by_language, labels, place):
         return found
     by_role = [matches(labels, f"({role}){TEXT}") for role in ROLES]
-    if found := best_two(by_role, labels, place):
+    sources = by_role[0] if any(by_role[0] + by_language[0]) else matches(labels, "text|sentence|term")
+    if found := best_two([sources, by_role[1]], labels, place):
         return found + (best_two([matches(labels, f"({role}){LANGUAGE}") for role in ROLES], labels, place) or ())
     # One of each, as in "English, Translation".
     return best_two([a if any(a) else b for a, b in zip(by_language, by_role, strict=True)], labels, place)
 
 
-def score_language(label: str, values: Sequence[str], language: str, corpus: Corpus) -> int:
-    match = match_heading(label, language, corpus.languages)
+def score_language(index: int, labels: Sequence[str], samples: Samples, language: str, corpus: Corpus) -> int:
+    match = match_heading(labels[index], language, corpus.languages)
     if match < Match.COMPATIBLE:
         return 0
-    words = words_of(label)
+    words, values = words_of(labels[index]), samples[index]
     if not words or words[-1] not in KEY_HEADINGS or words[0] == "translation":
         return match
-    return 0 if holds_keys(values) else 1  # so that any other column in that language wins
+    # Keys may be plain words, such as "greeting". They stand first, before two languages.
+    may_be_keys = index == 0 and len(labels) > 2 and all(value.isascii() and " " not in value for value in values)
+    return 0 if may_be_keys or holds_keys(values) else 1  # so that any other column in that language wins
 
 
 def holds_keys(values: Sequence[str]) -> bool:

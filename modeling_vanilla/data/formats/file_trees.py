@@ -9,7 +9,7 @@ from ...languages import parse_tag
 from ..corpus import Corpus
 from ..lines import plain_suffix
 from .language_labels import is_reversed, languages_in_name
-from .suffixes import READER_FOR
+from .suffixes import READER_FOR, UNREADABLE_PAIRS
 
 DATASET_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet")
 NOT_PAIRS = re.compile(r"[.~].*|__.*|dataset_infos?\.json|.*\.pot|(readme|licen[cs]e)\b.*", re.IGNORECASE)
@@ -54,7 +54,7 @@ def files_under(folder: Path) -> list[Path]:
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not (NOT_PAIRS.match(name) or Path(parent, name, "_run").exists())]
         files += [Path(parent, name).relative_to(folder) for name in names if not NOT_PAIRS.fullmatch(name)]
-    known = [file for file in files if plain_suffix(file.name) in READER_FOR]
+    known = [file for file in files if plain_suffix(file.name) in (*READER_FOR, *UNREADABLE_PAIRS)]
     return sorted(known or (file for file in files if plain_suffix(file.name) == ".txt"))
 
 

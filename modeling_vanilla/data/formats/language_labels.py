@@ -12,13 +12,15 @@ from ...languages import Match, Tag, match_tags, parse_tag
 Languages = tuple[str | None, ...]  # a source's and a target's
 
 # What a heading adds to a language, as in "text_en" or "Target (German)".
-FILLER = {"source", "src", "target", "tgt", "trg", "original", "translation", "text", "sentence", "segment", "string"}
-MAX_LABEL_CHARACTERS = 100
+FILLER = {"source", "src", "target", "tgt", "trg", "original", "translation", "translated"}
+FILLER |= {noun + ending for noun in ("text", "sentence", "segment", "string", "term", "word") for ending in ("", "s")}
+MAX_LABEL_CHARACTERS, MAX_HEADING_WORDS = 100, 4
 PAIR_IN_NAME = re.compile(r"(?:^|[-_. ])([a-z]{2,3}(?:_[A-Z][A-Za-z]{1,3})?)-([a-z]{2,3}(?:_[A-Z][A-Za-z]{1,3})?)$")
 
 
 def match_heading(heading: str, language: str, written_in: Languages = ()) -> Match:
     """How well a column's heading names the language. It may be in English or in one of `written_in`."""
+    heading = heading[:MAX_LABEL_CHARACTERS]
     if words_of(language) in (words_of(heading), telling_words(heading)):
         return Match.IDENTICAL
     if match := match_tags(parse_tag("-".join(telling_words(heading)), registered=True), parse_tag(language)):
@@ -41,7 +43,7 @@ def parse_declared(declared: str) -> Tag | None:
 def parse_name(label: str, written_in: Languages = ()) -> Tag | None:
     """The language of "German", "Brazilian Portuguese" or "Chinese (Traditional, Taiwan)"."""
     label = label[:MAX_LABEL_CHARACTERS]
-    name, _, remarks = label.replace("[", "(").replace("（", "(").partition("(")
+    name, _, remarks = re.sub(r"[\[（]| - ", "(", label).partition("(")
     for locale in locales_of(written_in):
         codes = codes_by_name(locale)
         if code := codes.get(frozenset(telling_words(label))):
@@ -75,6 +77,13 @@ def is_language(label: str) -> bool:
     return bool((is_code and tag and localedata.exists(tag.language)) or parse_name(label))
 
 
+def mentions(label: str, languages: Languages) -> tuple[bool, ...]:
+    """For each of the languages, whether a short label has its name among its words, as "Final English" does."""
+    words = words_of(label[:MAX_LABEL_CHARACTERS])
+    named = [parse_name(word, languages) for word in words] if len(words) <= MAX_HEADING_WORDS else []
+    return tuple(any(match_tags(tag, parse_tag(language or "")) for tag in named) for language in languages)
+
+
 @lru_cache(maxsize=4096)
 def is_reversed(wanted: Languages, declared: Languages, least: Match = Match.OTHER_REGION) -> bool | None:
     """Whether text that is declared to be in two languages runs from target to source. None if they are others."""
@@ -94,13 +103,14 @@ def languages_in_name(path: str) -> Languages | None:
     for end in range(len(parts), 0, -1):
         if found := PAIR_IN_NAME.search(".".join(parts[:end])):
             tags = [parse_tag(code, registered=True) for code in found.groups()]
-            if all(tag and ((tag.script and "_" in found[0][1:]) or localedata.exists(tag.language)) for tag in tags):
+            is_detailed = "_" in found[1] + found[2]
+            if all(tag and (is_detailed or localedata.exists(tag.language)) for tag in tags):
                 return found.groups()
     return None
 
 
 def words_of(label: str) -> list[str]:
-    return re.findall(r"[^\s_()（）\[\]:.,*-]+", unicodedata.normalize("NFC", label).casefold())
+    return re.findall(r"[^\s_()（）\[\]:.,*/-]+", unicodedata.normalize("NFC", label).casefold())
 
 
 def telling_words(label: str) -> list[str]:

@@ -44,7 +44,7 @@ def read_records(records: Iterator[Record], corpus: Corpus, name: str, unit: str
         yield from read_table(rows, corpus, name, cells_can_shift=False)
         return
     fields = choose_fields(head, corpus, f"{name}, {unit} {head[0][0]}")
-    values = values_of(fields, chain(head, records), f"{name}, {unit}")
+    values = texts_of(fields, chain(head, records), f"{name}, {unit}")
     if len(fields) > 2:  # each record names its own languages
         yield from in_direction(
             ((Pair(texts[0], texts[1], line), tuple(texts[2:])) for line, texts in values), corpus, name
@@ -53,7 +53,7 @@ def read_records(records: Iterator[Record], corpus: Corpus, name: str, unit: str
         yield from (Pair(source, target, line) for line, (source, target) in values)
 
 
-def values_of(fields: list[Keys], records: Iterable[Record], place: str) -> Iterator[tuple[int, list[str]]]:
+def texts_of(fields: list[Keys], records: Iterable[Record], place: str) -> Iterator[tuple[int, list[str]]]:
     for line, record in records:
         try:
             yield line, [text_of(look_up(record, keys)) for keys in fields]

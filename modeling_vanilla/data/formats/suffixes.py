@@ -12,7 +12,18 @@ READERS = {
     (".po", ".pot"): ("po", "read_po"),
 }
 READER_FOR = {suffix: reader for suffixes, reader in READERS.items() for suffix in suffixes}
+# These hold pairs, so even a folder is refused for one rather than read without it.
+UNREADABLE_PAIRS = (".xls", ".ods", ".numbers", ".sdltm", ".sdlppx", ".sdlrpx", ".mqxlz")
 UNREADABLE_SUFFIXES = (
-    *(".xls", ".ods", ".numbers", ".doc", ".docx", ".pdf", ".mo", ".arrow", ".sdltm"),
-    *(".zip", ".tar", ".tgz", ".zst", ".7z", ".sdlppx", ".sdlrpx", ".mqxlz"),
+    *UNREADABLE_PAIRS,
+    ".doc",
+    ".docx",
+    ".pdf",
+    ".mo",
+    ".arrow",
+    ".zip",
+    ".tar",
+    ".tgz",
+    ".zst",
+    ".7z",
 )

@@ -8,7 +8,7 @@ from ...errors import UserError
 from ...languages import parse_tag
 from ..corpus import Corpus
 from .columns import columns_not_found, find_columns, is_key, is_role, recognise_columns
-from .language_labels import is_language, is_reversed, languages_in_name, match_heading
+from .language_labels import is_language, is_reversed, languages_in_name, match_heading, mentions
 
 HEAD_ROWS = 50  # the rows that decide the layout
 MAX_WIDE_TITLE_ROWS = 5  # such as "Client: Acme"; below these, a row that looks like a header is a pair
@@ -120,7 +120,9 @@ def layout_by_position(head: list[Row], corpus: Corpus, name: str) -> Layout:
 
 
 def is_other_header(cells: list[str], corpus: Corpus) -> bool:
-    """Whether the row is a header, though not for the corpus's languages."""
+    """Whether the row is a header, though not one in which the corpus's languages were found."""
+    if {(True, False), (False, True)} <= {mentions(cell, corpus.languages) for cell in cells}:
+        return True
     labels = {cell.strip().lower() for cell in cells if is_language(cell)}
     if any(match_heading(cell, language) for cell in cells for language in filter(None, corpus.languages)):
         labels |= {cell.strip().lower() for cell in cells if parse_tag(cell[:20], registered=True)}  # "eng", "fra"
@@ -158,5 +160,7 @@ def first_wide(head: list[Row]) -> Row:
 
 def holds_sentences(values: list[str]) -> bool:
     """Whether a column holds more than one or two languages' names or, below a possible heading, numbers and keys."""
-    is_label = len(set(values)) <= 2 and all(map(is_language, values))
+    distinct = set(values)
+    repeats_codes = len(distinct) < len(values) and all(parse_tag(value[:20], registered=True) for value in distinct)
+    is_label = len(distinct) <= 2 and (repeats_codes or all(map(is_language, distinct)))
     return not is_label and not all(map(is_key, values[1:] or values))

@@ -55,7 +55,7 @@ def declared_entries(path: str, encoding: str) -> Iterator[tuple[Entry, Language
 
 def describe(file: Element, attributes: dict[str, str], first_unit: Element) -> Document:
     def language(side: str, *names: str) -> str | None:
-        text = next(first_unit.iter("{*}" + side), {})
+        text: Element = next(first_unit.iter("{*}" + side), {})
         labels = [*map(attributes.get, names), text.get(XML_LANG)]
         return next((label for label in labels if label and parse_declared(label)), None)
 

@@ -9,7 +9,7 @@ from typing import IO, Any
 from lxml import etree
 
 from ...errors import UserError
-from ..lines import check_encoding, open_bytes
+from ..lines import open_bytes
 
 Element = Any
 
@@ -51,7 +51,7 @@ def parse_elements(path: str, encoding: str, *names: str) -> Iterator[Element]:
             raise UserError(
                 f"{path}, line {max(error.lineno or 1, 1)}: not valid XML ({error.msg}). {advice}"
             ) from None
-        except UnicodeError as error:
+        except (UnicodeError, LookupError) as error:
             raise UserError(f"{path}: not valid XML ({error}). {advice}") from None
 
 
@@ -63,7 +63,8 @@ def as_utf8(stream: IO[bytes], encoding: str) -> Iterator[bytes]:
             marked = start.startswith((codecs.BOM_LE, codecs.BOM_BE))
             encoding = "utf-16" if marked else "utf-16-le" if start[0] else "utf-16-be"
         elif declared := DECLARED_ENCODING.match(start):
-            check_encoding(encoding := declared[1].decode())
+            encoding = declared[1].decode()
+            "".encode(encoding)  # a LookupError if it is no text encoding
     blocks = iter(lambda: stream.read(BLOCK_BYTES), b"")
     return blocks if encoding == "utf-8" else map(str.encode, codecs.iterdecode(blocks, encoding))
 
