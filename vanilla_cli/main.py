@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-from .startup import import_library
+from .startup import QuickExit, import_library
 
 # Each is a module of this package with `add_arguments(parser)` and `run(args)`.
 COMMANDS = {
@@ -28,6 +28,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> None:
+    is_own_process, quick_exit = argv is None and "modeling_vanilla" not in sys.modules, QuickExit()
     argv = sys.argv[1:] if argv is None else argv
     parser = Parser(prog="vanilla", description="Train, run and share the original Transformer.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -50,6 +51,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 
     try:
         command.run(args)
+        quick_exit.is_allowed = is_own_process and name == "translate"
     except UserError as error:
         parser.exit(2, f"{parser.prog}: error: {error}\n")
     except KeyboardInterrupt:

@@ -1,6 +1,8 @@
-"""Imports the library with the garbage collector out of the way."""
+"""Starting and ending quickly, which is most of the time that one sentence takes."""
 
+import atexit
 import gc
+import os
 import sys
 from importlib import import_module
 
@@ -18,3 +20,17 @@ def import_library() -> None:
         gc.freeze()
     finally:
         gc.enable()
+
+
+class QuickExit:
+    """Once a command has succeeded, the process ends without taking torch apart, which would take 0.3 seconds."""
+
+    def __init__(self) -> None:
+        self.is_allowed = False
+        atexit.register(self.leave)  # before the libraries register theirs, and so it runs after them
+
+    def leave(self) -> None:
+        if self.is_allowed:
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(0)
