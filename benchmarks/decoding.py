@@ -37,7 +37,8 @@ def parse_arguments():
     parser.add_argument("--text", type=Path, required=True, help="source sentences, one a line")
     parser.add_argument("--references", type=Path, help="their translations, for BLEU with --model")
     parser.add_argument("--model", help="a trained model's folder")
-    parser.add_argument("--preset", default="base")
+    parser.add_argument("--preset", default="base", help="tiny, small, base, big, or opus-mt for that shape")
+    parser.add_argument("--no-repeat-ngram-size", type=int, default=0)
     parser.add_argument("--shapes", nargs="+", metavar="SENTENCESxBEAMSxTOKENS", help="or `all`, for the whole text")
     parser.add_argument("--engines", nargs="+", metavar="NAME:PRECISION", help=f"from {', '.join(engines.ENGINES)}")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
@@ -48,6 +49,7 @@ def parse_arguments():
 
 
 def read_lines(path):
+    """Not the package's reader: every engine's process imports this file, and must not import torch."""
     with path.open(encoding="utf-8-sig", newline="\n") as file:
         return [line.strip() for line in file]
 
@@ -56,14 +58,14 @@ def new_process():
     return ProcessPoolExecutor(1, get_context("spawn"))
 
 
-def make_job(shape, sources):
+def make_job(shape, sources, ngram):
     if shape == "all":
-        return Job(f"all {len(sources):,} sentences, beam 4", sources)
+        return Job(f"all {len(sources):,} sentences, beam 4", sources, ngram=ngram)
     count, beams, length = map(int, shape.split("x"))
     words, choose = [token for source in sources for token in source[:-1]], random.Random(0)
     starts = [choose.randrange(len(words) - length) for _ in range(count)]
     sentences = [[*words[start : start + length - 1], sources[0][-1]] for start in starts]
-    return Job(f"{count} x {length} tokens, beam {beams}", sentences, beams)
+    return Job(f"{count} x {length} tokens, beam {beams}", sentences, beams, ngram)
 
 
 def compare(job, processes, rounds, references):
@@ -155,7 +157,7 @@ def main():
             tokenizer = Tokenizer.from_file(str(folder / "vanilla" / "tokenizer.json"))
             sources = [line.ids for line in tokenizer.encode_batch_fast(lines)]
             for shape in args.shapes or DEFAULT_SHAPES[device]:
-                compare(make_job(shape, sources), processes, args.rounds, None)
+                compare(make_job(shape, sources, args.no_repeat_ngram_size), processes, args.rounds, None)
         for process in processes.values():
             process.shutdown()
         if args.command:

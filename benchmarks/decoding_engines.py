@@ -8,6 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median_low
 
+OPUS_MT = {
+    "vocab_size": 65001,
+    "activation": "swish",
+    "attention_bias": True,
+    "output_bias": True,
+    "sinusoid_layout": "marian",
+}
+
 
 @dataclass(frozen=True)
 class Job:
@@ -16,6 +24,7 @@ class Job:
     name: str
     sentences: list
     beams: int = 4
+    ngram: int = 0  # no n-gram of this size may repeat
     texts: bool = False
 
 
@@ -76,7 +85,13 @@ class Generate(Engine):
                 else {"min_new_tokens": length, "max_new_tokens": length}
             )
             found = self.model.generate(
-                ids, attention_mask=(ids != pad).long(), num_beams=job.beams, max_length=None, **lengths, **self.options
+                ids,
+                attention_mask=(ids != pad).long(),
+                num_beams=job.beams,
+                max_length=None,
+                no_repeat_ngram_size=job.ngram,
+                **lengths,
+                **self.options,
             )
             for index, output in zip(indices, found[:, 1:].tolist(), strict=True):
                 outputs[index] = output
@@ -145,6 +160,7 @@ class CTranslate2(Engine):
                 [[self.tokens[index] for index in source] for source in batch],
                 asynchronous=True,
                 beam_size=job.beams,
+                no_repeat_ngram_size=job.ngram,
                 length_penalty=0.6,
                 min_decoding_length=1 if job.texts else length,
                 max_decoding_length=len(batch[0]) + 50 if job.texts else length,
@@ -203,7 +219,9 @@ def export(folder, model_folder, preset, lines):
         model, tokenizer = load(model_folder)
     else:
         torch.manual_seed(0)
-        model = VanillaForConditionalGeneration(VanillaConfig.from_preset(preset)).eval()
+        model = VanillaForConditionalGeneration(
+            VanillaConfig(**OPUS_MT) if preset == "opus-mt" else VanillaConfig.from_preset(preset)
+        ).eval()
         words, size = Tokenizer(models.WordLevel(unk_token="<unk>")), model.config.vocab_size
         words.pre_tokenizer = pre_tokenizers.Whitespace()
         trainer = trainers.WordLevelTrainer(
