@@ -15,12 +15,14 @@ if TYPE_CHECKING:
     from .training.trainer.arguments import VanillaTrainingArguments
     from .training.trainer.vanilla_trainer import VanillaTrainer
     from .translation.marked import MarkedText, Span
+    from .translation.memory import Memory
     from .translation.protection.glossary import Glossary
     from .translation.translator import Translator
 
 __all__ = [
     "Glossary",
     "MarkedText",
+    "Memory",
     "Span",
     "Translator",
     "UserError",
@@ -41,6 +43,7 @@ register_pipeline()
 _LAZY = {
     "Glossary": ".translation.protection.glossary",
     "MarkedText": ".translation.marked",
+    "Memory": ".translation.memory",
     "Span": ".translation.marked",
     "Translator": ".translation.translator",
     "VanillaTrainer": ".training.trainer.vanilla_trainer",

@@ -50,11 +50,13 @@ def join(row: Sequence[Part | Translation]) -> Translation:
             gap = []
         else:
             gap.append(item)
+    origins = {sentence.origin for sentence in sentences}
     return Translation(
         merged(parts + gap),
         sum(sentence.score for sentence in sentences) + 0.0,
         min((sentence.confidence for sentence in sentences), default=1.0),
         tuple(finding for sentence in sentences for finding in sentence.findings),
+        "both" if len(origins) > 1 else next(iter(origins), "model"),
     )
 
 

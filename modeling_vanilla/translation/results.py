@@ -40,6 +40,7 @@ class Translation:
     score: float = 0.0  # the log-probability over the length penalty, summed over the text's sentences
     confidence: float = 1.0  # the geometric mean of its tokens' probabilities, in its least sure sentence
     findings: tuple[Finding, ...] = ()  # what no repair could mend
+    origin: str = "model"  # or "memory", or "both" if its sentences differ
 
     @property
     def text(self) -> str:

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from typing import Any, Self, overload
 
@@ -16,15 +16,17 @@ from ..pretrained.loading import load
 from .assembly import assemble
 from .inputs import TextError, checked
 from .marked import Text
+from .memory import MemoryLike, as_memory
 from .protection.alignment import log_probabilities
 from .protection.alphabet import Alphabet
 from .protection.glossary import Glossary
 from .protection.icu import narrow_branches, widen_branches
 from .protection.readings import Languages, Reader, Sentence
 from .protection.spans import Protect, SpanFinder, compile_patterns
+from .recall import Recaller
 from .repair import Repairer
 from .results import Translation
-from .sentences import Preparer
+from .sentences import Preparer, Row
 from .writing import Writer, length_policy
 
 LONG_SENTENCE = 200  # tokens: few training sentences are longer, and a model that meets one leaves parts out
@@ -95,6 +97,7 @@ class Translator:
         split_sentences: bool = True,
         protect: Protect = True,
         glossary: Glossary | Mapping[str, str] | None = None,
+        memory: MemoryLike | None = None,
         **generate_options: Any,
     ) -> list[Translation] | list[list[Translation]]:
         """Up to `n` different translations of each text, best first. `protect` may list regular expressions."""
@@ -114,17 +117,22 @@ class Translator:
         prepare = Preparer(alphabet, languages, limit, split_sentences, finder, glossary)
 
         with self.evaluating():
-            rows, widened = [], []
+            writer = Writer(self.model, self.tokenizer, n, {"precision": self.precision, **generate_options})
+            repairer = Repairer(writer, prepare, Reader(alphabet if finder else None, glossary))
+            recaller = None if memory is None else Recaller(as_memory(memory, *astuple(languages)), repairer)
+            rows: list[Row] = []
+            widened = []
             for index, text in enumerate(checked(texts, allow_marked=True)):
+                if recaller and (stored := recaller.recall_text(text)):
+                    rows.append([[stored]])
+                    continue
                 if finder and isinstance(text, str) and "{" in text and (whole := widen_branches(text)) != text:
                     text = whole
                     widened.append(index)
                 try:
-                    rows.append(prepare(text))
+                    rows.append(recaller.recall_sentences(prepare(text)) if recaller else prepare(text))
                 except UserError as error:
                     raise TextError(index, str(error)) from None
-            writer = Writer(self.model, self.tokenizer, n, {"precision": self.precision, **generate_options})
-            repairer = Repairer(writer, prepare, Reader(alphabet if finder else None, glossary))
             translated = iter(repairer.translate([item for row in rows for item in row if isinstance(item, Sentence)]))
         results = [assemble([next(translated) if isinstance(x, Sentence) else x for x in row], n) for row in rows]
         for index in widened:
