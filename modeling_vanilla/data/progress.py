@@ -13,9 +13,11 @@ SECONDS_BETWEEN_NOTICES = 15  # in a log, which cannot show a bar
 Batch = TypeVar("Batch", bound=Sized)
 
 
-def with_progress(batches: Iterable[Batch], description: str, total: int | None = None) -> Iterator[Batch]:
+def with_progress(
+    batches: Iterable[Batch], description: str, total: int | None = None, unit: str = "pairs"
+) -> Iterator[Batch]:
     clock = TimeRemainingColumn() if total else TimeElapsedColumn()
-    columns = (description, BarColumn(), "{task.completed:,} pairs", clock)
+    columns = (description, BarColumn(), "{task.completed:,} " + unit, clock)
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task(description, total=total)
         done, noticed = 0, time.monotonic()
@@ -24,5 +26,5 @@ def with_progress(batches: Iterable[Batch], description: str, total: int | None 
             done += len(batch)
             progress.update(task, completed=done)
             if not console.is_terminal and time.monotonic() - noticed > SECONDS_BETWEEN_NOTICES:
-                notice(f"{description}: {done:,} of {total:,} pairs" if total else f"{description}: {done:,} pairs")
+                notice(f"{description}: {done:,} of {total:,} {unit}" if total else f"{description}: {done:,} {unit}")
                 noticed = time.monotonic()

@@ -11,7 +11,8 @@ from translate.storage.pypo import pounit
 from ..corpus import Corpus, Entry, Skipped
 from .entries import direction_of, in_direction, judge_entry, other_languages
 from .language_labels import Languages, is_language, match_declared, parse_declared
-from .po_messages import encoding_of, parse_units, plural_forms, unquote
+from .plain_text import lines_of
+from .po_messages import encoding_of, plural_forms, units_in, unquote
 
 # GNOME and KDE ask translators to put their names where the translation would be.
 CREDITS = re.compile(r"translators?[-_]credits|(NAME|EMAIL|ROLES|CREDIT)[ _](OF|FOR)[ _]TRANSLATORS")
@@ -20,7 +21,7 @@ PLACEHOLDER = re.compile(r"%[\w(]|\{\w*\}")
 
 def read_po(path: str, corpus: Corpus) -> Iterator[Entry]:
     encoding = encoding_of(path, corpus.encoding)
-    units = parse_units(path, encoding)
+    units = units_in(lines_of(path, encoding), path)
     if (first := next(units, None)) is None:
         return
     header = {} if first[1].source else parseheaderstring(first[1].target)

@@ -9,7 +9,6 @@ from translate.storage.pypo import pofile, pounit
 
 from ...errors import UserError
 from ..lines import open_bytes
-from .plain_text import lines_of
 
 HEADER_BYTES = 100_000
 CHARSET = re.compile(rb'"Content-Type:[^"]*charset= ?(?!CHARSET)([\w-]+)')  # a template has the word itself
@@ -45,10 +44,10 @@ def plural_forms(rule: str, path: str) -> tuple[int, int]:
         raise UserError(f"{path}: the header's Plural-Forms is not valid ({rule!r}). Correct it.") from None
 
 
-def parse_units(path: str, encoding: str) -> Iterator[tuple[int, pounit]]:
+def units_in(lines: Iterator[str], path: str) -> Iterator[tuple[int, pounit]]:
     """Each unit with its line. The parser holds all that it is given, so it gets a block at a time."""
     offset = -len(UTF8_HEADER)
-    for block in in_blocks(lines_of(path, encoding)):
+    for block in in_blocks(lines):
         try:
             units = pofile.parsestring("\n".join([*UTF8_HEADER, *block, ""]).encode()).units
         except PoParseError as error:

@@ -5,6 +5,7 @@ from .xml_stream import Element
 
 XLIFF_FINISHED = ("translated", "signed-off", "final")
 XLIFF_SUGGESTIONS = ("fuzzy-match", "mt-suggestion", "leveraged-mt", "tm-suggestion")
+NEEDS_REVIEW = "vanilla:needs-review"  # XLIFF 2 has no such state of its own
 TRADOS_FINISHED = ("Translated", "ApprovedTranslation", "ApprovedSignOff")
 
 
@@ -32,7 +33,8 @@ def segment_state(segment: Element) -> str | None:
     """XLIFF 2. Many files give no state at all, so its default of "initial" is not assumed."""
     if "rejected" in segment.get("subState", "").lower():
         return "rejected"
-    return "fuzzy" if segment.get("state") == "initial" else None
+    is_unreviewed = (segment.get("state"), segment.get("subState")) == ("translated", NEEDS_REVIEW)
+    return "fuzzy" if segment.get("state") == "initial" or is_unreviewed else None
 
 
 def trados_states(unit: Element) -> dict[str, str | None]:

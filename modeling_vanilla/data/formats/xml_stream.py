@@ -56,17 +56,19 @@ def parse_elements(path: str, encoding: str, *names: str) -> Iterator[Element]:
 
 
 def as_utf8(stream: IO[bytes], encoding: str) -> Iterator[bytes]:
-    """Unless the user names an encoding, XML's own rule holds: the byte-order mark, or else the declaration."""
-    start = stream.peek(BLOCK_BYTES)  # type: ignore[attr-defined]
+    """The file says what its encoding is, unless the user names one."""
     if encoding == "utf-8":
-        if b"\0" in start[:4]:
-            marked = start.startswith((codecs.BOM_LE, codecs.BOM_BE))
-            encoding = "utf-16" if marked else "utf-16-le" if start[0] else "utf-16-be"
-        elif declared := DECLARED_ENCODING.match(start):
-            encoding = declared[1].decode()
-            "".encode(encoding)  # a LookupError if it is no text encoding
+        check_encoding(encoding := encoding_of_xml(stream.peek(BLOCK_BYTES)))  # type: ignore[attr-defined]
     blocks = iter(lambda: stream.read(BLOCK_BYTES), b"")
     return blocks if encoding == "utf-8" else map(str.encode, codecs.iterdecode(blocks, encoding))
+
+
+def encoding_of_xml(start: bytes) -> str:
+    """By XML's own rule: the byte-order mark, or else the declaration."""
+    if b"\0" in start[:4]:
+        marked = start.startswith((codecs.BOM_LE, codecs.BOM_BE))
+        return "utf-16" if marked else "utf-16-le" if start[0] else "utf-16-be"
+    return declared[1].decode() if (declared := DECLARED_ENCODING.match(start)) else "utf-8"
 
 
 def legal_blocks(blocks: Iterator[bytes]) -> Iterator[bytes]:
