@@ -6,7 +6,7 @@ import sys
 import threading
 from dataclasses import dataclass, field
 from typing import Any, Protocol
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, ref
 
 import torch
 from torch import nn
@@ -15,7 +15,6 @@ from ..console import notice
 from ..model.generation import PRECISIONS, Engine, calls_only_its_layers
 from ..model.generation_options import GenerationCall
 from .cuda.decoding import GraphDecoder
-from .cuda.graphs import Recorder
 from .output_loss import output_loss
 from .precision import choose_dtype, has_kernels
 from .ranking import QuickLoop
@@ -48,6 +47,11 @@ class Decoders:
 
     snapshot: Snapshot
     by_dtype: dict[torch.dtype, Decoder] = field(default_factory=dict)
+
+    def end_with(self, weight: torch.Tensor) -> None:
+        """`model.cpu()` frees the memory of each weight, and that is the only sign of it."""
+        by_dtype = self.by_dtype
+        self.watch = ref(weight.untyped_storage(), lambda _: by_dtype.clear())
 
     def current(self, model: Any, dtype: torch.dtype) -> Decoder:
         if dtype not in self.by_dtype or not self.by_dtype[dtype].is_current():
@@ -121,6 +125,7 @@ class FastEngine(Engine):
         self.release(model)
         if is_replaceable(model):
             self.kept[model] = Decoders(Snapshot(model))
+            self.kept[model].end_with(model.model.decoder.layers[0].self_attn.q_proj.weight)  # a GPU's twin copies it
         return self.kept.get(model)
 
     def release(self, model: Any) -> None:
@@ -138,7 +143,7 @@ def wants_kernels(model: Any, dtype: torch.dtype) -> bool:
 
 
 def new_decoder(model: Any, dtype: torch.dtype) -> Decoder:
-    if Recorder.works_on(model.device):
+    if model.device.type == "cuda":
         return GraphDecoder(model, dtype)
     if wants_kernels(model, dtype):
         from .cpu.decoding.decoder import KernelDecoder

@@ -81,8 +81,7 @@ class LogitsRules:
         self.banned = prefix.new_tensor(list(bans))
         self.banned_until = prefix.new_tensor(list(bans.values())) - prefix.shape[1]  # in new tokens
 
-        self.criteria = hf.StoppingCriteriaList(criteria)
-        self.greedy = config.num_beams == 1
+        self.criteria, self.greedy = hf.StoppingCriteriaList(criteria), config.num_beams == 1
         self.scores: list[Tensor] | None = [] if config.return_dict_in_generate and config.output_scores else None
         self.logits: list[Tensor] | None = [] if config.return_dict_in_generate and config.output_logits else None
         self.records = self.scores is not None or self.logits is not None

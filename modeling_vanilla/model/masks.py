@@ -77,7 +77,7 @@ def combined_mask(
     """Every rule that applies, as one additive mask; None if every key is visible. A 4-D mask is taken as complete."""
     dtype = score_dtype(queries)
     if attention_mask is not None and attention_mask.ndim == 4:
-        return attention_mask if attention_mask.is_floating_point() else to_additive(attention_mask, dtype)
+        return attention_mask.to(dtype) if attention_mask.is_floating_point() else to_additive(attention_mask, dtype)
     rules = []
     if query_segments is not None and key_segments is not None:
         rules.append(segment_mask(query_segments, key_segments))

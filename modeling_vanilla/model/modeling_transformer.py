@@ -93,6 +93,7 @@ class MultiHeadAttention(nn.Module):
     def attend(self, q: Tensor, k: Tensor, v: Tensor, scope: Scope, maps: list[Tensor] | None) -> Tensor:
         """Equation 1, for every head. A variant of attention overrides this."""
         backend = self.config._attn_implementation if maps is None else "eager"  # fused kernels keep no weights
+        backend = "eager" if backend == "sdpa" and q.is_mps else backend  # Apple's have given wrong results
         attention = ALL_ATTENTION_FUNCTIONS.get_interface(backend, scaled_dot_product_attention)
         dropout = self.config.attention_dropout if self.training else 0.0
         heads, weights = attention(self, q, k, v, scope.mask, dropout=dropout)

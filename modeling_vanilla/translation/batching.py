@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from ..acceleration.devices import is_out_of_memory, memory_of
 from ..acceleration.engine import FastEngine
 from ..errors import UserError
 
@@ -13,6 +14,7 @@ from ..errors import UserError
 # allocator fetches fresh pages for anything larger, at every step.
 CPU_TOKENS, CPU_LOGITS = 2**14, 8_000_000
 GPU_TOKENS, GPU_LOGITS = 2**17, 2**28
+ROOMY_GPU = 32 * 2**30  # bytes. A full batch of base takes a third of this, and a smaller card gets smaller batches.
 KERNEL_TOKENS = 2**18  # the CPU kernels divide a batch among threads, and have less to wait for in a large one
 MOST_BEAMS = 1024  # the cache of one sentence then takes about 1 GB in the base model
 
@@ -40,7 +42,7 @@ def search(
     if beams > MOST_BEAMS:
         raise UserError(f"A search takes at most {MOST_BEAMS:,} beams or translations of a sentence, not {beams:,}.")
     options = {"precision": precision, "num_return_sequences": n_best, **generate_options}
-    tokens, logits = (GPU_TOKENS, GPU_LOGITS) if model.device.type == "cuda" else (CPU_TOKENS, CPU_LOGITS)
+    tokens, logits = batch_limits(model.device)
     most_sentences, total = logits // (beams * model.config.vocab_size), sum(map(len, sources))
     is_large = len(sources) > most_sentences or total * beams > tokens // 4
     if is_large and isinstance(model.engine, FastEngine) and model.engine.divides(model, total, **options):
@@ -54,8 +56,8 @@ def search(
         batch = order[done : done + max(1, min(batch_tokens // longest, most_sentences))]
         try:
             found = search_batch(model, [sources[index] for index in batch], options)
-        except torch.OutOfMemoryError:
-            if len(batch) == 1:
+        except RuntimeError as error:
+            if len(batch) == 1 or not is_out_of_memory(error):
                 raise
             batch_tokens = len(batch) // 2 * longest
             continue
@@ -63,6 +65,13 @@ def search(
             results[index] = hypotheses
         done += len(batch)
     return results
+
+
+def batch_limits(device: torch.device) -> tuple[int, int]:
+    if device.type != "cuda":
+        return CPU_TOKENS, CPU_LOGITS
+    share = min(memory_of(device) / ROOMY_GPU, 1)
+    return int(share * GPU_TOKENS), int(share * GPU_LOGITS)
 
 
 def search_batch(model: Any, sources: list[list[int]], options: dict[str, Any]) -> list[list[Hypothesis]]:

@@ -9,6 +9,7 @@ from typing import Any, Self, overload
 
 import torch
 
+from ..acceleration.devices import default_device
 from ..console import notice
 from ..errors import UserError
 from ..pretrained.bundled import BUNDLED_MODEL
@@ -56,7 +57,7 @@ class Translator:
         precision: str = "auto",
         revision: str | None = None,
     ) -> Self:
-        """Loads a folder, a Hub id or else the bundled model. `device="auto"` takes a CUDA GPU if there is one."""
+        """Loads a folder, a Hub id or else the bundled model. `device="auto"` takes a GPU if there is one."""
         place = find_device(device)
         if source is None:
             source = BUNDLED_MODEL
@@ -183,7 +184,7 @@ class Translator:
 
 def find_device(name: str) -> torch.device:
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+        name = default_device()
     try:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:  # torch raises each, by the kind of device

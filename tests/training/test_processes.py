@@ -146,10 +146,14 @@ def test_the_compiled_path_runs_under_nccl(tmp_path):
     assert "not finite" not in process.stderr
 
 
-@pytest.mark.parametrize(("gpus", "environment", "started"), [(4, {}, 1), (1, {}, 0), (4, {"LOCAL_RANK": "0"}, 0)])
-def test_several_gpus_get_a_process_each(monkeypatch, gpus, environment, started):
+@pytest.mark.parametrize(
+    ("gpus", "environment", "nccl", "started"),
+    [(4, {}, True, 1), (1, {}, True, 0), (4, {"LOCAL_RANK": "0"}, True, 0), (4, {}, False, 0)],
+)
+def test_several_gpus_get_a_process_each(monkeypatch, gpus, environment, nccl, started):
     commands = []
     monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
+    monkeypatch.setattr(torch.distributed, "is_nccl_available", lambda: nccl)
     monkeypatch.setattr(os, "environ", environment)
     monkeypatch.setattr(os, "execv", lambda program, command: commands.append(command))
     launch.relaunch_on_every_gpu(["vanilla_cli", "train", "--seed", "1"])

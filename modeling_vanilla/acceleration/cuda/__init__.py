@@ -1,1 +1,1 @@
-"""Decoding on a GPU, with CUDA graphs."""
+"""What only a CUDA GPU has: graphs, and the search that they replay."""

@@ -1,30 +1,48 @@
 """The search with steps of a fixed shape, which a CUDA graph can replay."""
 
-from collections.abc import Callable
+from collections.abc import Hashable
 from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.attention import SDPBackend, sdpa_kernel
 from transformers.modeling_outputs import BaseModelOutput
 
 from ...model.beam_search import rounded_up
 from ...model.decoder_steps import SharedCacheStepper
 from ...model.generation_options import GenerationCall
 from ..ranking import QuickLoop, QuickSearch
-from ..twin import JoiningTwin
+from ..twin import JoiningTwin, alike
 from .graphs import MOST_ENCODED_TOKENS, Graphs, padded_length
+from .kernel_choice import in_whole_tiles, without_cudnn_attention
 
-# cuDNN compiles its attention anew for each shape.
-WITHOUT_CUDNN = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+STEPS_BETWEEN_LOOKS = 4  # to see which sentences are done, the host must wait for the GPU, which then stands idle
+
+
+class TiledTwin(JoiningTwin):
+    """In 16 bits, its output layer has whole tiles of rows. The search's conversion to fp32 drops the extra logits."""
+
+    def __init__(self, model: Any, dtype: torch.dtype) -> None:
+        self.output_weights = model.lm_head._parameters if dtype.itemsize == 2 else {}
+        self.tiled: dict[str, Tensor] = {}
+        super().__init__(model, dtype)
+        if tiled := self.tiled:
+            vocabulary = len(model.lm_head.weight)
+            self.children["lm_head"].forward = lambda x: nn.functional.linear(x, **tiled)[..., :vocabulary]
+
+    def cast(self, weight: Tensor) -> Tensor:
+        for name, output_weight in self.output_weights.items():
+            if weight is output_weight and weight not in self.weights:
+                self.tiled[name] = in_whole_tiles(weight.detach().to(self.dtype))
+                self.weights[weight] = self.tiled[name][: len(weight)]
+        return super().cast(weight)
 
 
 class GraphDecoder:
     """One model in one precision, with its graphs. A second thread does without them while the first has them."""
 
     def __init__(self, model: Any, dtype: torch.dtype) -> None:
-        self.twin, self.graphs = JoiningTwin(model, dtype), Graphs(model.device)
+        self.twin, self.graphs = TiledTwin(model, dtype), Graphs(model.device)
 
     def is_current(self) -> bool:
         return True  # the twin takes the weights anew for each call
@@ -34,9 +52,10 @@ class GraphDecoder:
         if self.graphs.failed or not self.graphs.lock.acquire(blocking=False):
             return QuickLoop(call).run(twin)
         try:
-            with sdpa_kernel(WITHOUT_CUDNN):
+            with without_cudnn_attention():
                 return GraphLoop(call, self.graphs).run(twin)
         finally:
+            call.options.pop("custom_generate", None)  # a cycle, which would hold the graphs after `model.cpu()`
             self.graphs.lock.release()
 
 
@@ -83,21 +102,39 @@ class StaticStepper(SharedCacheStepper):
             cache.keys, cache.values = cache.allocate(keys, 0), cache.allocate(values, 0)
         self.memory = self.memory[..., :0]  # only its length is still read
 
+        # A step looks its positions up, which is one kernel where their sinusoids are a dozen.
+        self.encode_positions = self.decoder.encode_positions
+        self.decoder = alike(self.decoder, self.decoder._modules, self.decoder._parameters)
+        self.decoder.encode_positions = lambda positions: vars(cache)["encodings"][positions]
+
     def grow(self, steps: int) -> None:
         super().grow(steps)
         self.cache.window = len(self.cache.positions)
+        count = min(self.shared + steps, self.decoder.config.position_limit)
+        encodings = self.encode_positions(torch.arange(count, device=self.mask.device)[None])[0]
+        vars(self.cache)["encodings"] = encodings.to(self.mask.dtype)  # with the state that moves into the arena
 
 
 class GraphSearch(QuickSearch):
     size_bits = 2
     graphs: Graphs
-    replay: Callable[[], None] | None = None
-    replayed_shape = None
+    shapes: Hashable = None
+    placed_shape = None
 
     def step(self) -> None:
+        """Takes several. A sentence that is done stays as it is, so a few steps too many change nothing."""
+        if self.needs_python():
+            return super().step()
+        if self.placed_shape != self.history.shape:
+            self.shapes, self.placed_shape = self.graphs.place_state(self), self.history.shape
+        end = min(self.steps + STEPS_BETWEEN_LOOKS, self.history.shape[2], max(self.all_limits))
+        while self.steps < end and not self.needs_python():
+            self.graphs.run("step", self.shapes, super().step)
+            self.steps += 1
+        self.steps -= 1  # `run` counts one
+        return None
+
+    def needs_python(self) -> bool:
+        """A graph runs none."""
         rules = self.rules
-        if rules.criteria or any(rules.acts(processor, self) for processor in rules.processors):
-            return super().step()  # a graph runs no Python
-        if self.replay is None or self.replayed_shape != self.history.shape:
-            self.replay, self.replayed_shape = self.graphs.stepping(self, super().step), self.history.shape
-        return self.replay()
+        return bool(rules.criteria) or any(rules.acts(processor, self) for processor in rules.processors)

@@ -14,6 +14,7 @@ def is_launched() -> bool:
 
 def relaunch_on_every_gpu(module_and_arguments: Sequence[str]) -> None:
     """With several GPUs, replaces this process by torchrun. Otherwise it returns."""
-    if (count := torch.cuda.device_count()) > 1 and not is_launched():
+    can_share = torch.distributed.is_available() and torch.distributed.is_nccl_available()  # not on Windows
+    if (count := torch.cuda.device_count()) > 1 and can_share and not is_launched():
         torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone", f"--nproc-per-node={count}"]
         os.execv(sys.executable, [*torchrun, "--module", *module_and_arguments])
