@@ -32,5 +32,7 @@ def check_translation(
         hidden, spans = SpanFinder(compile_patterns(protect))(hidden, spans, terms=terms, languages=languages)
     if not any(map(str.isalnum, source)):
         return []
-    reading = Reader(None, glossary).as_written(Sentence(decode_references(hidden)[0], languages, spans=spans))
+    reading = Reader(None, glossary).as_written(
+        Sentence(decode_references(hidden)[0], languages, spans=spans), with_tags=True
+    )
     return findings_of(reading, translation, compare(reading, translation))

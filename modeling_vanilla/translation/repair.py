@@ -45,6 +45,7 @@ class Repairer:
         failed = [index for index, attempts in enumerate(chosen) if self.deserves_retry(attempts[0].draft)]
         for index, attempts in zip(failed, self.retry([chosen[index] for index in failed]), strict=True):
             chosen[index] = attempts
+        self.try_with_tags(chosen)
         results = self.finish(chosen)
         if self.protects and halvings < MOST_HALVINGS:
             doubtful = [index for index, (best, *_) in enumerate(results) if best.findings]
@@ -85,7 +86,7 @@ class Repairer:
         if not draft.findings:
             return self.protects and bool(draft.spelled_out)
         # Beside a sound translation that was cut off, the beams that ended in time have left something out.
-        is_only_cut = [finding.kind for finding in draft.findings] == ["limit"] and not draft.reading.shows_tags
+        is_only_cut = [finding.kind for finding in draft.findings] == ["limit"]
         return draft.is_empty or (self.protects and not is_only_cut)
 
     def retry(self, failed: list[list[Attempt]]) -> list[list[Attempt]]:
@@ -96,16 +97,34 @@ class Repairer:
             lost = [*first.draft.lost_numbers, *first.draft.spelled_out]
             other = self.reader.with_stand_ins(reading.sentence, lost, first.draft.text) if self.protects else reading
             differs = other.source != reading.source and self.prepare.fits(other.source)
-            choices.append([reading, other] if differs or reading.shows_tags else [reading])
+            choices.append([reading, other] if differs else [reading])
         found = iter(self.attempts([reading for readings in choices for reading in readings], again=True))
         results = []
         for readings in choices:
-            groups = [usable for _ in readings if (usable := sorted(filter(is_usable, next(found)), key=cost))]
-            results.append(min(groups, key=lambda attempts: cost(attempts[0])))
+            groups = [sorted(next(found), key=cost) for _ in readings]
+            is_sound = not groups[0][0].draft.findings  # if not, a garbled span has harmed the rest of the sentence too
+            results.append(min(groups if is_sound else groups[::-1], key=lambda attempts: cost(attempts[0])))
         return results
 
+    def try_with_tags(self, chosen: list[list[Attempt]]) -> None:
+        """A model that was trained on tags places them best. Any other translates the words between them worse.
+
+        So the translation with tags counts only if it has the same words, or if the model finds it more likely.
+        """
+        tagged = [attempts for attempts in chosen if self.reader.can_read_tags(attempts[0].draft.reading.sentence)]
+        pairs = [(one, self.reader.as_written(one[0].draft.reading.sentence, with_tags=True)) for one in tagged]
+        pairs = [(attempts, reading) for attempts, reading in pairs if self.prepare.fits(reading.source)]
+        for (attempts, _), found in zip(
+            pairs, self.attempts([reading for _, reading in pairs], again=False), strict=True
+        ):
+            if sound := [attempt for attempt in found if not attempt.draft.findings]:
+                old, new = attempts[0], sound[0]
+                is_same = new.draft.untagged_words == old.draft.untagged_words
+                if is_same or old.draft.findings or new.output.score > old.output.score:
+                    attempts[:] = sound
+
     def finish(self, chosen: list[list[Attempt]]) -> list[list[Translation]]:
-        chosen = [list(filter(is_usable, attempts[: self.writer.n])) for attempts in chosen]
+        chosen = [attempts[: self.writer.n] for attempts in chosen]
         unsettled = [draft for attempts in chosen for draft, _ in attempts if draft.needs_alignment(self.protects)]
         for draft, alignment in zip(
             unsettled, self.writer.align([one.words_to_align() for one in unsettled]), strict=True
@@ -163,11 +182,5 @@ class Repairer:
         return results
 
 
-def cost(attempt: Attempt) -> tuple[int, int]:
-    return gravity(attempt.draft.findings), len(attempt.draft.spelled_out)
-
-
-def is_usable(attempt: Attempt) -> bool:
-    """Tags that the model misplaced cannot be put right. Those that it never saw can be put in."""
-    draft = attempt.draft
-    return not (draft.findings and draft.reading.shows_tags)
+def cost(attempt: Attempt) -> tuple[int, int, int]:
+    return gravity(attempt.draft.findings), attempt.draft.guesses, len(attempt.draft.spelled_out)

@@ -47,7 +47,7 @@ def test_a_garbled_number_comes_back_as_the_target_language_writes_it(source, ta
 
 
 def test_a_repair_keeps_the_scale_of_a_number():
-    assert result_of(lambda _: "모두 99만.", "All 3.5 million.", ("en", "ko")) == ("모두 3,500,000.", [])
+    assert result_of(lambda _: "모두 99만.", "All 3.5 million.", ("en", "ko")) == ("모두 350만.", [])
     in_german = result_of(lambda source: garbles_long_numbers(source).replace("billion", "Milliarden"), "3.25 billion.")
     assert in_german == ("3,25 Milliarden.", [])
 

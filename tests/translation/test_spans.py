@@ -84,7 +84,12 @@ def test_a_model_that_knows_placeholders_and_tags_reads_them_as_they_are():
     text = "%s sent <b>{count} files</b> to {name}."
     with scripted(parts=well_read()) as translator:
         assert translator(text) == text
-    assert translator.seen == [text]
+    assert translator.seen == ["%s sent {count} files to {name}.", text]
+
+
+def test_tags_are_put_in_afterwards_if_they_make_the_model_write_other_words():
+    with scripted(lambda source: source.replace("<b>cat", "<b>kat").replace("cat", "Katze"), well_read()) as translator:
+        assert translator("A <b>cat</b>.").replace("<b>", "").replace("</b>", "") == "A Katze."
 
 
 def test_stand_ins_are_the_repair():
@@ -143,10 +148,10 @@ def test_an_address_does_not_run_into_what_the_model_wrote_after_it():
         assert translator("See www.example.org") == "Die www.example.org -Seite"
 
 
-def test_the_model_reads_a_number_for_a_quantity_and_an_unused_name_for_the_rest():
-    with scripted() as translator:
+def test_a_stand_in_is_a_number_for_a_quantity_and_an_unused_name_for_the_rest():
+    with scripted(lambda source: source.replace("{", "")) as translator:
         translator("Tom sent %d of {count} files to {name} at www.example.org")
-    assert translator.seen == ["Tom sent 15 of 16 files to Max at Anna"]
+    assert translator.seen[-1] == "Tom sent 15 of 16 files to Max at Anna"
 
 
 def test_a_stand_in_never_shows_in_the_translation():

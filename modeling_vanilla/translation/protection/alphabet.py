@@ -45,6 +45,10 @@ class Alphabet:
         counts = Counter(script_of(piece[-1]) for piece in pieces if piece[-1:].isalpha())
         return {script for script, count in counts.items() if count >= LEAST_SHARE * counts.total()}
 
+    @cached_property
+    def has_bytes(self) -> bool:
+        return self.tokenizer.convert_tokens_to_ids("<0x00>") not in (None, self.tokenizer.unk_token_id)
+
     def count_tokens(self, text: str) -> int:
         return len(encode(self.tokenizer, [text], add_special_tokens=False)[0])
 

@@ -14,7 +14,7 @@ from .numerals import Number, respelled
 from .placement import SourceWords, Word, cut_for, garbled_copy, join, place_tags, translated_as, written
 from .prose import is_filled_in_order
 from .readings import Reading, Term, in_full
-from .words import WORDS, space_after
+from .words import WORDS, blanked, space_after, words_of
 
 ADDED_STOP = re.compile(r"(?<=[^.][^\W\d_])[.!。]$|(?<=\d\d\d)\.$")
 MENDED_BY_FORCE = ("span", "term", "number", "added")
@@ -46,6 +46,18 @@ class Draft:
         """Large numbers that the model wrote in words. That is no fault, but digits are safer and easier to read."""
         numbers = self.comparison.numbers.in_words if self.comparison.numbers else []
         return [number for number in numbers if number.scale == 1 and min(number.values) > 12]
+
+    @property
+    def guesses(self) -> int:
+        """How many missing things have no wrong copy whose place they could take."""
+        comparison = self.comparison
+        wrong = len(comparison.surplus) + (len(comparison.numbers.added) if comparison.numbers else 0)
+        return max(0, len(comparison.missing) + len(self.lost_numbers) - wrong)
+
+    @property
+    def untagged_words(self) -> list[str]:
+        tags = [(start, end) for start, end, term in self.comparison.found if term.span and term.span.role != "word"]
+        return words_of(blanked(self.text, tags).replace("\0", ""))
 
     def needs_alignment(self, force: bool) -> bool:
         must_force = self.comparison.missing or (force and self.lost_numbers)

@@ -220,6 +220,8 @@ def holders(number: Number, candidates: list[Number], other: Side) -> set[Number
         if held := next(((one, choice) for choice in choices for one in left if choice in left[one]), None):
             left[held[0]].remove(held[1])
             used.add(held[0])
+        elif " " in number.digits:
+            return set()
         elif not (is_time and field == 0) and not any(other.spells(Decimal(choice)) for choice in choices):
             is_half = number.digits == "1/2" or (is_time and fields[1] == 30)
             return {number, *used} if is_half and HALF.search(other.text) else set()

@@ -53,7 +53,8 @@ class Number:
     def fields(self) -> list[int]:
         """The parts of a date, a time or a list, which another language may order and punctuate otherwise."""
         is_split = not self.values or TIME.fullmatch(self.digits) or " " in self.digits
-        return [int(part[:30]) for part in re.findall(r"\d+", self.digits)] if is_split else []
+        parts = re.findall(r"\d+", self.digits) if is_split else []
+        return [] if any(len(part) > 2 and int(part[0]) == 0 for part in parts) else [int(part[:30]) for part in parts]
 
 
 def values_of(digits: str, decimal: str | None) -> set[Decimal]:
@@ -122,6 +123,17 @@ def continues(first: Number, second: Number, text: str) -> bool:
 def in_digits(value: Decimal, language: Conventions, grouped: bool) -> str:
     text = f"{value:,f}" if grouped and language.group else f"{value:f}"
     return text.translate({ord(","): language.group, ord("."): language.decimal or "."})
+
+
+def with_scale(amount: Decimal, language: Conventions) -> str:
+    """Such as "3,5 Millionen" or "350만", if that reads back as the same amount, and otherwise in digits."""
+    from babel.numbers import format_compact_decimal
+
+    if language.locale and amount < 10**15:
+        text = format_compact_decimal(amount, format_type="long", locale=language.locale, fraction_digits=3)
+        if [number.amounts for number in numbers_in(text, language)] == [{amount}] and amount >= 10**6:
+            return text
+    return in_digits(amount.normalize(), language, grouped=True)
 
 
 def respelled(number: Number, source: Conventions, target: Conventions) -> str:

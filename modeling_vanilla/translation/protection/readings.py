@@ -10,7 +10,7 @@ from .alphabet import Alphabet
 from .glossary import Glossary
 from .locales import Conventions, conventions_of
 from .marks import Found, Place, hide, kind_of, marked_places, pair_up, show
-from .numerals import HAS_DIGIT, Number, in_digits, numbers_in, respelled
+from .numerals import HAS_DIGIT, Number, numbers_in, respelled, with_scale
 from .prose import is_quantity
 from .words import IS_LETTER, blanked, space_between
 
@@ -107,7 +107,7 @@ class Reader:
     alphabet: Alphabet | None = None  # none for a reader that knows every character
     glossary: Glossary | None = None
 
-    def as_written(self, sentence: Sentence) -> Reading:
+    def as_written(self, sentence: Sentence, with_tags: bool = False) -> Reading:
         """The text as it is, wherever the model can read it. That gives the best sentence."""
         body, spans = sentence.body, sentence.spans
         if self.alphabet and HAS_DIGIT.search(body):
@@ -118,7 +118,7 @@ class Reader:
         if not spans and self.glossary is None:
             return Reading(sentence, body)
         shown = {span for span in spans if self.can_read(span)}
-        if any(span.role != "word" and span not in shown for span in spans):
+        if not with_tags:
             shown = {span for span in shown if span.role == "word"}
         return self.read(sentence, body, spans, shown)
 
@@ -143,12 +143,18 @@ class Reader:
                 places.append(number_place(number, sentence, with_unit))
         return self.read(sentence, *hide(body, [*marked_places(body, sentence.spans), *places]), shown=())
 
+    def can_read_tags(self, sentence: Sentence) -> bool:
+        tags = [span for span in sentence.spans if span.role != "word"]
+        return bool(tags) and all(map(self.can_read, tags))
+
     def can_read(self, span: Span) -> bool:
         if self.alphabet is None:
             return bool(span.text)
         if kind_of(span) in NEVER_SHOWN or not (0 < len(span.text) <= LONGEST_SHOWN and span.text.isprintable()):
             return False
-        return self.alphabet.knows(span.text)
+        # Training teaches a model to copy placeholders and codes even where it must read them as bytes.
+        is_taught = span.role == "word" and span.text.isascii() and kind_of(span) != "symbol"
+        return self.alphabet.knows(span.text) or (is_taught and self.alphabet.has_bytes)
 
     def read(self, sentence: Sentence, body: str, spans: list[Span], shown: Collection[Span]) -> Reading:
         parts = show(*with_enclosures(body, spans, shown))
@@ -222,9 +228,9 @@ def number_place(number: Number, sentence: Sentence, with_unit: bool) -> Place:
 
 
 def in_full(number: Number, source: str, languages: Languages) -> str:
-    """With its sign and unit, and with its scale in digits: that is right in every language."""
+    """As the target language writes it, with its sign, scale and unit."""
     before = source[number.start : number.digits_start]
     if number.scale > 1:
-        digits = in_digits(min(number.amounts).normalize(), languages.target, grouped=True)
+        digits = with_scale(min(number.amounts), languages.target)
         return before + digits + (f" {number.unit}" if number.unit and number.unit not in before else "")
     return before + respelled(number, languages.source, languages.target) + source[number.digits_end : number.end]
