@@ -41,7 +41,7 @@ def read_parts(corpus: Corpus) -> Iterator[Part]:
         raise UserError(passed_over[0])
     if passed_over:
         notice(
-            f"{corpus.name}: not reading {len(passed_over):,} of its {len(found):,} files, in which the two languages "
+            f"{corpus.name}: passed over {len(passed_over):,} of its {len(found):,} files, in which the two languages "
             f"were not found. The first is {passed_over[0].partition('. Set --')[0]}."
         )
 

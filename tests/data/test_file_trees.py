@@ -31,7 +31,7 @@ def test_every_memory_and_table_under_a_folder_is_read(tmp_path, capsys):
     write_sheets(fill(tmp_path, files) / "terms.xlsx", One=[["English", "German"], ["d", "D"]])
     (tmp_path / "z.tsv.gz").write_bytes(gzip.compress(b"e\tE\n"))
     assert read(tmp_path) == read(dataset=tmp_path) == [("a", "A"), ("b", "B"), ("c", ""), ("d", "D"), ("e", "E")]
-    assert "not reading 1 of its 5 files" in capsys.readouterr().err
+    assert "passed over 1 of its 5 files" in capsys.readouterr().err
     main(["check", str(tmp_path), "--source-lang", "en", "--target-lang", "de"])
     assert f"line 3 of {tmp_path / '2024/test-plan.csv'}" in capsys.readouterr().out
 

@@ -25,7 +25,8 @@ def read_tmx(path: str, corpus: Corpus) -> Iterator[Entry]:
             state = memory_state(unit) if len(unit) > len(texts) else None
             yield judge_entry(texts[chosen[0]], texts[chosen[1]], unit.sourceline, state)
         else:
-            yield Skipped(texts[0] if texts else "", "", unit.sourceline, "untranslated")
+            reason = "other_language" if len(texts) > 1 else "untranslated"
+            yield Skipped(texts[0] if texts else "", "", unit.sourceline, reason)
     if choices and not any(choices.values()):
         raise columns_not_found(sorted({language for languages in choices for language in languages}), corpus, path)
 
