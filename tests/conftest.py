@@ -27,7 +27,7 @@ from hypothesis import settings  # noqa: E402
 from modeling_vanilla import VanillaForConditionalGeneration  # noqa: E402
 
 # In a fresh installation, the first few sentences would not wait for the kernels.
-VanillaForConditionalGeneration.engine.tokens_without_kernels = 10**9
+VanillaForConditionalGeneration.engine.patience_used = 1
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

@@ -22,7 +22,8 @@ from .snapshot import Snapshot, is_replaceable
 from .twin import Twin
 
 OMP_PAUSE_SOFT = 1
-FEW_TOKENS = 128
+FEW_TOKENS, SHORTEST_CALL = 128, 16  # a sentence or two; and what any call costs, in tokens
+PLAIN_WORK, SMALLEST_MODEL = 10**11, 5 * 10**6  # source tokens times parameters; and what any model costs
 NAMES = {dtype: name for name, dtype in PRECISIONS.items()}
 
 
@@ -67,7 +68,7 @@ class FastEngine(Engine):
 
     def __init__(self) -> None:
         self.kept: WeakKeyDictionary[nn.Module, Decoders] = WeakKeyDictionary()
-        self.tokens_without_kernels = 0
+        self.patience_used = 0.0
         self.renew_lock()
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(before=end_torchs_threads, after_in_child=self.renew_lock)
@@ -94,30 +95,33 @@ class FastEngine(Engine):
         with self.lock, torch.inference_mode(False), torch.no_grad():
             decoders = self.decoders_of(model)
             dtype = choose_dtype(model, precision, replaceable=decoders is not None)
-            if decoders is not None and wants_kernels(model, dtype) and not self.compiling_pays(call):
+            if decoders is not None and wants_kernels(model, dtype) and not self.compiling_pays(model, call, dtype):
                 return None, model.dtype
             return None if decoders is None else decoders.current(model, dtype), dtype
 
     def divides(self, model: Any, tokens: int, precision: str | None = None, **options: Any) -> bool:
         """Whether `generate()` would divide a batch of so many tokens among threads by itself, whatever its size."""
-        source = torch.zeros(1, 1, dtype=torch.long).expand(1, min(tokens, 2 * FEW_TOKENS))
+        source = torch.zeros(1, 1, dtype=torch.long).expand(1, tokens)
         call = GenerationCall(model, source, options.pop("generation_config", None), options)
         if model.device.type != "cpu" or torch.is_autocast_enabled("cpu"):
             return False
         decoder, _ = self.decoder_for(model, call, precision)
         return hasattr(decoder, "divides") and decoder.divides(call)  # type: ignore[union-attr]
 
-    def compiling_pays(self, call: GenerationCall) -> bool:
-        """Until the kernels have been compiled, which is once for an installation, a sentence or two do not wait."""
+    def compiling_pays(self, model: Any, call: GenerationCall, dtype: torch.dtype) -> bool:
+        """The kernels are compiled once for an installation. Until then, a small job does not wait for that."""
         from .cpu.kernels.compiling import is_compiled
         from .cpu.kernels.interpreter import run
 
         if is_compiled(run):
             return True
-        self.tokens_without_kernels += FEW_TOKENS // 4 if call.source is None else max(call.source.numel(), 16)
-        if self.tokens_without_kernels > FEW_TOKENS:
+        tokens = max(SHORTEST_CALL, 0 if call.source is None else call.source.numel())
+        # In the model's dtype the plain layers give the same tokens, and may go on for as long as compiling takes.
+        patience = PLAIN_WORK // max(model.num_parameters(), SMALLEST_MODEL) if dtype == model.dtype else FEW_TOKENS
+        self.patience_used += tokens / patience
+        if self.patience_used > 1:
             notice("Compiling the decoding kernels for this processor. This happens once.")
-        return self.tokens_without_kernels > FEW_TOKENS
+        return self.patience_used > 1
 
     def decoders_of(self, model: Any) -> Decoders | None:
         if model in self.kept and self.kept[model].snapshot.matches(model) and calls_only_its_layers(model):

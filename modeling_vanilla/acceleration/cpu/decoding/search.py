@@ -129,7 +129,8 @@ class KernelLoop(QuickLoop):
         sources, threads = self.sources(model, memory, mask), thread_count()
         require_tokens(prefix.numpy(), model.model.decoder)
         parts = self.parts(sources.visible.sum(1), threads)
-        shares = len(parts) == 1 and self.decoder.weight_bytes >= WORTH_SHARING
+        passes = max(1, len(prefix) * self.policy.beams // FEWEST_ROWS)
+        shares = len(parts) == 1 and passes * self.decoder.weight_bytes >= WORTH_SHARING
 
         spare = threading.local()
 
