@@ -193,3 +193,8 @@ def test_entities_cannot_multiply_without_bound(tmp_path):
     doctype = f'<!DOCTYPE tmx [<!ENTITY e0 "word">{entities}]>'
     with pytest.raises(UserError, match="not valid XML"):
         read(write(tmp_path / "a.tmx", tmx({"en": "&e7;", "de": "b"}, doctype=doctype)))
+
+
+def test_an_unknown_declared_encoding_is_refused_with_the_files_name(tmp_path):
+    with pytest.raises(UserError, match=r"a\.tmx.*ANSI-9"):
+        read(write(tmp_path / "a.tmx", '<?xml version="1.0" encoding="ANSI-9"?>' + tmx({"en": "a", "de": "b"})))

@@ -58,7 +58,8 @@ def parse_elements(path: str, encoding: str, *names: str) -> Iterator[Element]:
 def as_utf8(stream: IO[bytes], encoding: str) -> Iterator[bytes]:
     """The file says what its encoding is, unless the user names one."""
     if encoding == "utf-8":
-        check_encoding(encoding := encoding_of_xml(stream.peek(BLOCK_BYTES)))  # type: ignore[attr-defined]
+        encoding = encoding_of_xml(stream.peek(BLOCK_BYTES))  # type: ignore[attr-defined]
+        "".encode(encoding)  # a LookupError if it is no text encoding
     blocks = iter(lambda: stream.read(BLOCK_BYTES), b"")
     return blocks if encoding == "utf-8" else map(str.encode, codecs.iterdecode(blocks, encoding))
 
