@@ -1,16 +1,15 @@
 """Translates sentences, checks each, and tries again with those that fail: other beams, stand-ins, shorter pieces."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from .assembly import assemble, merged
-from .protection.capitals import usual_words
+from .clauses import as_clause, clauses_of
 from .protection.drafts import Draft
-from .protection.marks import MARK, pair_up
 from .protection.names import absent_names, cuts_of, lost_names, with_names_protected
 from .protection.readings import Reader, Reading, Sentence
 from .results import MESSAGES, Finding, Translation
-from .sentence_boundaries import clause_boundary
 from .sentences import Preparer
 from .writing import Output, Writer
 
@@ -114,9 +113,8 @@ class Repairer:
         tagged = [attempts for attempts in chosen if self.reader.can_read_tags(attempts[0].draft.reading.sentence)]
         pairs = [(one, self.reader.as_written(one[0].draft.reading.sentence, with_tags=True)) for one in tagged]
         pairs = [(attempts, reading) for attempts, reading in pairs if self.prepare.fits(reading.source)]
-        for (attempts, _), found in zip(
-            pairs, self.attempts([reading for _, reading in pairs], again=False), strict=True
-        ):
+        written = self.attempts([reading for _, reading in pairs], again=False)
+        for (attempts, _), found in zip(pairs, written, strict=True):
             if sound := [attempt for attempt in found if not attempt.draft.findings]:
                 old, new = attempts[0], sound[0]
                 is_same = new.draft.untagged_words == old.draft.untagged_words
@@ -126,9 +124,8 @@ class Repairer:
     def finish(self, chosen: list[list[Attempt]]) -> list[list[Translation]]:
         chosen = [attempts[: self.writer.n] for attempts in chosen]
         unsettled = [draft for attempts in chosen for draft, _ in attempts if draft.needs_alignment(self.protects)]
-        for draft, alignment in zip(
-            unsettled, self.writer.align([one.words_to_align() for one in unsettled]), strict=True
-        ):
+        alignments = self.writer.align([draft.words_to_align() for draft in unsettled])
+        for draft, alignment in zip(unsettled, alignments, strict=True):
             draft.align(alignment.attention)
         results = []
         for attempts in chosen:
@@ -139,47 +136,13 @@ class Repairer:
             results.append(translations)
         return results
 
-    def in_halves(self, sentences: dict[int, Sentence], halvings: int) -> list[tuple[int, list[Translation]]]:
-        """A model that loses its way in a long sentence often manages its clauses."""
-        rows = {}
-        for index, sentence in sentences.items():
-            cut = clause_boundary(sentence.body)
-            count = len(MARK.findall(sentence.body, 0, cut or 0))
-            if cut and not any(opening < count <= closing for opening, closing in pair_up(sentence.spans).items()):
-                halves = (sentence.body[:cut], sentence.spans[:count]), (sentence.body[cut:], sentence.spans[count:])
-                row = [
-                    item
-                    for body, spans in halves
-                    for item in self.prepare.prepare(replace(sentence, body=body, spans=spans))
-                ]
-                if sum(isinstance(item, Sentence) for item in row) == 2:
-                    rows[index] = row
+    def in_halves(self, sentences: dict[int, Sentence], halvings: int) -> Iterator[tuple[int, list[Translation]]]:
+        rows = {index: row for index, sentence in sentences.items() if (row := clauses_of(sentence, self.prepare))}
         clauses = [item for row in rows.values() for item in row if isinstance(item, Sentence)]
-        translated = iter(self.translate(clauses, halvings + 1) if clauses else ())
-        return [
-            (
-                index,
-                assemble(
-                    [self.as_clause(item, next(translated)) if isinstance(item, Sentence) else item for item in row],
-                    self.writer.n,
-                ),
-            )
-            for index, row in rows.items()
-        ]
-
-    def as_clause(self, clause: Sentence, translations: list[Translation]) -> list[Translation]:
-        """The model makes a whole sentence of a clause. This takes back the capital and the full stop that it added."""
-        results = []
-        for translation in translations:
-            parts = list(translation.parts)
-            if clause.body[0].islower() and isinstance(parts[0], str) and not clause.in_capitals:
-                word = parts[0].split(" ")[0]
-                if word.isalpha() and word not in clause.body and all(word not in span.text for span in clause.spans):
-                    parts[0] = usual_words([word], self.prepare.alphabet.tokenizer)[0] + parts[0][len(word) :]
-            if clause.body[-1] in ",;:" and isinstance(parts[-1], str) and parts[-1][-1] in ".!" and not clause.spans:
-                parts[-1] = parts[-1][:-1] + clause.body[-1]
-            results.append(replace(translation, parts=tuple(parts)))
-        return results
+        found = zip(clauses, self.translate(clauses, halvings + 1) if clauses else (), strict=True)
+        translated = ([as_clause(clause, one, self.writer.tokenizer) for one in some] for clause, some in found)
+        for index, row in rows.items():
+            yield index, assemble([next(translated) if isinstance(x, Sentence) else x for x in row], self.writer.n)
 
 
 def cost(attempt: Attempt) -> tuple[int, int, int]:

@@ -28,6 +28,8 @@ def kinds(source, translation, languages="en de", **options):
         ("the 1990s and 2018-19", "die Neunziger und 2018/2019", "en de"),
         ("5 to 6 million", "500만에서 600만", "en ko"),
         ("60 miles away", "rund 100 km entfernt", "en de"),
+        ("a 50% tax on 250 m2", "eine 50 %-Steuer auf 250 m²", "en de"),
+        ("20世纪30年代", "the 1930s", "zh en"),
         ("page 42", "صفحة ٤٢", "en ar"),
         ("COVID-19 and MP3", "Covid-19 und MP3-Dateien", "en de"),
         ("No, no, no, no!", "Nein, nein, nein, nein!", "en de"),

@@ -78,9 +78,8 @@ class Draft:
                 origin = source.between(word.term.start, word.term.end).start if word.term else copies[index]
                 word.attention = source.certain(origin)
         if self.text == self.reading.source:
-            for word, end in zip(
-                self.words, accumulate(len(word.space + word.text) for word in self.words), strict=True
-            ):
+            ends = accumulate(len(word.space + word.text) for word in self.words)
+            for word, end in zip(self.words, ends, strict=True):
                 word.attention = source.certain(source.between(end - len(word.text), end).start)
 
     def finish(self, force: bool) -> tuple[list[Part], list[Finding]]:
@@ -111,8 +110,7 @@ class Draft:
         return {
             copy: respelled(number, languages.source, languages.target)
             for number, copy in (match.pairs if match else ())
-            if number.digits == copy.digits and not number.digits.isdecimal() and not number.values & copy.values
-            if number.values
+            if number.digits == copy.digits and number.values and not number.values & copy.values
         }
 
     def split(self) -> tuple[list[Word], list[int]]:

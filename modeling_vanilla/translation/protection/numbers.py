@@ -14,8 +14,9 @@ from .words import Pattern
 FEW = 20  # numbers that are each compared with each: more would take quadratic time
 HALF = re.compile(r"(?i)hal[bfv]|hälft|demi|moitié|medi[ao]|mitad|mezz|meio|pół|půl|пол|[半반]")
 DECADE = re.compile(r"[-'’]?[^\W\d]| 年| 년")  # as in 90s, 90er and 90年代
-ARTICLE = re.compile(r"(?i)\b(?:ein(?!s\b| Uhr)|een|un(?!o\b|e heure|a hora)|uma?|en|ett?|egy|bir)")
-COUNTS = re.compile(r"[ -]+[^\W\d]")  # a word follows, as in "1 file"
+ARTICLE = re.compile(r"(?i)\b(?:ein(?!s\b| Uhr)\w*|een|un[ea]?(?! h[eo])|uma?|en|ett?|egy|bir)\b")
+ENGLISH_ARTICLE = re.compile(r"(?i)\ban?\b")
+COUNTS = re.compile(r"[ -]*[^\W\d]")  # a word follows, as in "1 file"
 YEARS = range(1700, 2100)
 # Miles, feet, inches, yards, pounds, acres and gallons, as factors to the metric units that a translator may choose.
 CONVERSIONS = {
@@ -59,6 +60,20 @@ class Side:
     def articles(self) -> int:
         """Many languages have one word for "one" and "a", so it is in most sentences by chance."""
         return len(ARTICLE.findall(self.text))
+
+    @property
+    def has_english_article(self) -> bool:
+        return self.language.language == "en" and ENGLISH_ARTICLE.search(self.text) is not None
+
+    @property
+    def writes_digits(self) -> bool:
+        """Korean, Chinese and Japanese have digits where others have words: 1시간 is "an hour", and 10월 "October"."""
+        return self.language.script in ("Kore", "Hans", "Hant", "Jpan")
+
+    @property
+    def centuries(self) -> set[int]:
+        years = (number.digits for number in self.numbers[:FEW] if DECADE.match(self.text, number.end))
+        return {int(year) // 100 + 1 for year in years if year.isdecimal() and len(year) == 4 and year[-1] == "0"}
 
     @cached_property
     def squeezed(self) -> str:
@@ -136,13 +151,14 @@ class NumberMatch:
 
     def pair_conversions(self) -> None:
         """60 miles may be 100 km, but not 100 miles. Of "45 miles (72 km)", one is enough."""
-        for wanted in self.missing[:FEW]:
-            exact = in_metric_units(wanted, self.source.text)
-            for written in [*self.added[:FEW], *(number for _, number in self.pairs[:FEW])] if exact else ():
-                is_close = any(abs(float(a) - abs(e)) <= 0.08 * abs(e) for e in exact for a in written.amounts)
-                if is_close and METRIC.match(self.target.text, written.digits_end):
-                    self.forget({wanted, written})
-                    break
+        for side, other, unpaired in (self.source, self.target, self.missing), (self.target, self.source, self.added):
+            for number in unpaired[:FEW]:
+                exact = in_metric_units(number, side.text)
+                for metric in other.numbers[:FEW] if exact else ():
+                    is_close = any(abs(float(a) - abs(e)) <= 0.08 * abs(e) for e in exact for a in metric.amounts)
+                    if is_close and METRIC.match(other.text, metric.digits_end):
+                        self.forget({number, metric})
+                        break
 
     def match_fields(self) -> None:
         """10:30 may be 10시 30분, and 12/25/2020 may be 25. Dezember 2020."""
@@ -153,12 +169,15 @@ class NumberMatch:
 
     def is_told_otherwise(self, wanted: Number) -> bool:
         hours = {(value + 12) % 24 for value in wanted.values if wanted.clock in ("p", "h") and value <= 24}
-        is_decade = wanted.digits.endswith("0") and DECADE.match(self.source.text, wanted.end)
-        decades = {value % 100 for value in wanted.values if is_decade and YEARS[0] <= value <= YEARS[-1]}
+        decades = decades_of(wanted, self.source)
         is_article = wanted.amounts == {1} and not wanted.clock and COUNTS.match(self.source.text, wanted.end)
         if any(self.target.spells(value, bool(is_article)) for value in wanted.amounts | hours | decades):
             self.in_words += [wanted] if not decades else []
             return self.keeps_sign_and_unit(wanted, Number(0, 0, "", 0, set()))
+        if is_article and not self.added and (self.source.writes_digits or self.target.has_english_article):
+            return True
+        if wanted.digits.isdecimal() and wanted.values & self.target.centuries:  # 20世纪30年代 are the 1930s
+            return True
         if self.target.language.speller is None and not self.added:  # it may be a word that nothing here can read
             return wanted.digits.isdecimal() and len(wanted.digits) <= 2
         # In "5 to 6 million", the scale belongs to both.
@@ -172,7 +191,7 @@ class NumberMatch:
 
     def is_explained(self, written: Number) -> bool:
         """Many words may become a small or round number: a dozen, half, noon, two decades, the nineties."""
-        if any(self.source.spells(value) for value in written.amounts):
+        if any(self.source.spells(value) for value in written.amounts | decades_of(written, self.target)):
             return True
         if self.missing:
             return False
@@ -181,8 +200,7 @@ class NumberMatch:
         is_round = any(len(value.normalize().as_tuple().digits) <= 2 for value in written.values)
         if any(written.amounts & wanted.amounts for wanted in self.source.numbers[:FEW]):
             return is_round
-        writes_digits = self.target.language.script in ("Kore", "Hans", "Hant", "Jpan")
-        return is_round and (writes_digits or bool(self.source.in_words) or max(written.values) <= 24)
+        return is_round and (self.target.writes_digits or bool(self.source.in_words) or max(written.values) <= 24)
 
     def keeps_sign_and_unit(self, wanted: Number, written: Number) -> bool:
         if wanted.sign != written.sign:
@@ -200,6 +218,12 @@ def amounts(number: Number) -> Iterable[Hashable]:
     """Zeros in front are part of a code such as 007."""
     is_code = len(number.digits) > 2 and number.digits.isdecimal() and int(number.digits[0]) == 0
     return [number.digits] if is_code else number.amounts
+
+
+def decades_of(number: Number, side: Side) -> set[Decimal]:
+    """The 1930s are the thirties."""
+    is_decade = number.digits.endswith("0") and DECADE.match(side.text, number.end)
+    return {value % 100 for value in number.values if is_decade and YEARS[0] <= value <= YEARS[-1]}
 
 
 def in_metric_units(number: Number, text: str) -> list[float]:

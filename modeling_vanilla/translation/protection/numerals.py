@@ -14,7 +14,7 @@ SIGN = rf"""(?<![^\s(\[=:~"“„\p{{Han}}\p{{Hangul}}]|[\d%]{SPACE})[-−+±]
     | (?<=^|[(=]|\p{{L}}\s)–(?=\d++(?:[.,]\d++)?{SPACE}?[°%])"""
 DIGITS = rf"""\d{{1,3}}(?:(?:{SPACE}|['’])\d{{3}}(?!\d))++(?:[.,]\d++)?
     | \d\d?/\d\d?/\d\d(?:\d\d)?(?!\d) | [1-9]/\d\d?(?![\d/]|[.,]\d)
-    | (?:(?<![^\s(])\.)?\d++(?:[.,:٫٬]\d++)*+"""
+    | (?!(?<=[\d\skc]m)[23]\b)(?:(?<![^\s(])\.)?\d++(?:[.,:٫٬]\d++)*+"""
 NUMERAL = Pattern(rf"(?P<sign>{SIGN})? (?:(?P<before>{CURRENCY}){SPACE}?|(?P<before>%))? (?P<digits>{DIGITS})")
 AFTER = Pattern(rf"{SPACE}?(?P<unit>{CURRENCY}|(?:{UNIT})(?!(?<=[a-zA-Z]){LETTER}))")
 CLOCK = Pattern(

@@ -19,6 +19,7 @@ from .words import WORDS, space_between
 SHARE, NEARLY = 0.5, 0.9
 LEAST_SHARE = 0.25  # below this, the model left a term out, and no word of its translation should be lost to it
 LEAST_LIKENESS = 0.6  # of a garbled copy to its original
+DOUBT = 0.2  # so much more, if the model was not looking at the original: "vom" is no "Tom"
 
 
 @dataclass(eq=False)
@@ -100,7 +101,8 @@ def garbled_copy(words: list[Word], original: str, source_words: range) -> tuple
                 break
             matcher.set_seq1(text := text + word.text.lower())
             if matcher.quick_ratio() > LEAST_LIKENESS:
-                runs[start, end] = matcher.ratio()
+                looks_at_it = any(one.share(source_words) > LEAST_SHARE for one in words[start:end])
+                runs[start, end] = matcher.ratio() - (0 if looks_at_it else DOUBT)
     return max(runs, key=runs.__getitem__) if max(runs.values(), default=0) > LEAST_LIKENESS else None
 
 

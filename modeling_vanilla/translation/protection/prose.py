@@ -17,7 +17,7 @@ BRACES = rf"""\$?\{{\{{\{{?[^{{}}{MARKS}]*+\}}\}}\}}?
     | [%\#]?\{{[ ]?[^{{}}\s{MARKS}]*+[ ]?\}}
     | \{{[ ]?\w++(?:[ ]?,[ ]?(?:number|date|time|spellout|ordinal|duration)\b|:[ ](?=[<>^\d.,]))[^{{}}{MARKS}]*+\}}"""
 FLAGS = r"(?:\d++\$|\(\w++\))?[-+\#']*+(?:\d++|\*)?(?:\.(?:\d++|\*))?(?:ll?|hh?|[zjtL])?"
-PRINTF = rf"""(?<![\d.,])(?:\d++(?:[.,]\d++)?[ ]?)?%% | (?<!\d)%(?:
+PRINTF = rf"""(?<![\d.,])(?:\d++(?:[.,]\d++)?[ ]?)?%% | (?<!\d)%(?!(?<=\d[ ]%)-?\p{{L}}{{3}}|-\p{{L}}{{3}})(?:
     [A-Za-z_]{{3,}}+% | {FLAGS}(?:[diufg](?:[a-z]{{1,2}}{END})? | [sxXeEGFcrpoSqvmn@] | <PRI\w++>)
     | L?[1-9](?!\d) | %)"""
 VARIABLE = rf"""{START}\$(?:[A-Za-z_]\w*+\$? | [@*?\#]) | \$\w*+\([^(){MARKS}]*+\)
@@ -66,7 +66,7 @@ NO_CODE = Pattern(
     r"""\d+(?:-\d+)? (?: [KMGTP]i?B | [KMG]?HZ | [AP]M | ST|ND|RD|TH|S | [KCM]?M|[KM]?G(?<!^[2-6]G)|[KMG]?W | BN?|[VCF]
         | -(?:YEARS?|MONTH|WEEK|DAY|HOUR|MINUTE|J[AÄ]HRIG)\b.* )
     | (?:US|EUR|USD|GBP|CHF|Rs|No|Nr)[\d.]+ | \d+[A-Za-z]{1,2}/[A-Za-z] | \d{1,2}h\d\d | \d+(?:[.:]\d+)?[ap]m\b.*
-    | [\d.]+(?:ft|[kc]?m)\d+(?:in)? | \d*[kc]?m[23] | [1-4]Q | Q[1-4]"""
+    | [\d.]+(?:ft|[kc]?m)\d+(?:in)? | \d*[kc]?m[23] | \d+x\d+m | [1-4]Q | Q[1-4]"""
 )
 BRAND = rf"{START}(?:[A-Z]?[a-z]++[A-Z][a-z][A-Za-z]*+|[a-z]++[A-Z]{{2,}}+){END}"  # PayPal, iPhone, iOS
 
