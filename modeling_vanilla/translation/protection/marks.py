@@ -46,7 +46,7 @@ def hide(text: str, places: Iterable[Place]) -> tuple[str, list[Span]]:
         if new.end <= last.end and new.start < last.end:
             continue
         touches = new.start <= last.end or (new.start == last.end + 1 and text[last.end] in "+/:=._@")
-        if kept and touches and can_join(last.span, new.span):
+        if kept and touches and can_join(text, last) and can_join(text, new):
             kept[-1] = Place(last.start, new.end, last.span)
             resized.add(last.span)
         else:
@@ -63,8 +63,10 @@ def marked_places(hidden: str, spans: Sequence[Span]) -> list[Place]:
     return [Place(*mark.span(), span) for mark, span in zip(marks, spans, strict=True)]
 
 
-def can_join(*spans: Span) -> bool:
-    return all(isinstance(span, Found) and span.role == "word" and span.kind != "number" for span in spans)
+def can_join(text: str, place: Place) -> bool:
+    """Words that touch, such as `%s:%d`, are one span. One that is hidden already stays as it is."""
+    is_new = not MARK.search(text, place.start, min(place.end, place.start + 2))
+    return is_new and isinstance(place.span, Found) and place.span.role == "word" and place.span.kind != "number"
 
 
 def show(hidden: str, spans: Sequence[Span]) -> list[Part]:

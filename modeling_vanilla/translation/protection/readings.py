@@ -196,7 +196,8 @@ def with_enclosures(body: str, spans: list[Span], shown: Collection[Span]) -> tu
     places = marked_places(body, spans)
     for index, (start, end, span) in enumerate(places):
         around = body[start - 1 : start] + body[end : end + 1]
-        if around in ENCLOSURES and isinstance(span, Found) and span.role == "word" and span not in shown:
+        is_free = index == 0 or places[index - 1].end < start
+        if around in ENCLOSURES and is_free and isinstance(span, Found) and span.role == "word" and span not in shown:
             places[index] = Place(start - 1, end + 1, replace(span, text=around[0] + span.text + around[1]))
     return hide(body, places)
 
