@@ -6,17 +6,17 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TextIO
+from typing import IO, TextIO
 
 from .atomic import written_aside
-from .data.lines import DECOMPRESSORS, File
+from .compression import DECOMPRESSORS
 from .errors import UserError
 
 DESCRIPTORS = re.compile(r"/dev/fd|/proc/\d+(?:/task/\d+)?/fd")
 MOST_LINKS = 40
 
 
-def refuse_overwriting(output: str | Path, inputs: Iterable[File | None]) -> None:
+def refuse_overwriting(output: str | Path, inputs: Iterable[str | os.PathLike[str] | IO[bytes] | None]) -> None:
     """Sees through links, and through a stream that the shell opened on the same file."""
     for file in inputs:
         with suppress(OSError):  # no such file, or a stream in memory

@@ -1,24 +1,22 @@
 """Bytes to lines of text. Only a newline ends a line, so that no invisible separator can shift a corpus."""
 
-import bz2
-import gzip
 import io
 import lzma
 import os
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
+from ..compression import DECOMPRESSORS
 from ..errors import UserError
 
 MAX_LINE_CHARACTERS = 16_000_000
 UNMARKED_UTF16 = re.compile("\0?[ -~]\0[ -~]\0")  # with no byte-order mark, it can pass for UTF-8
 BOM = "\ufeff"
-DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 ENCODING_ADVICE = "Name the file's encoding with --encoding (such as utf-16, cp1252 or cp949), or save it as UTF-8."
 
 File = str | os.PathLike[str] | IO[bytes]

@@ -8,8 +8,13 @@ from hypothesis import strategies as st
 from torch.nn import functional as F
 
 from modeling_vanilla.acceleration.cpu.decoding.linear import linear
-from modeling_vanilla.acceleration.cpu.decoding.packing import pack_linear, pack_norm, padded_rows, reordered
 from modeling_vanilla.acceleration.cpu.decoding.program import ACTIVATIONS
+from modeling_vanilla.acceleration.cpu.decoding.weight_layouts import (
+    lay_out_linear,
+    lay_out_norm,
+    padded_rows,
+    reordered,
+)
 from modeling_vanilla.acceleration.cpu.kernels import interpreter as machine
 from modeling_vanilla.acceleration.cpu.kernels.attention import column_order
 from modeling_vanilla.acceleration.cpu.kernels.matrices import entry
@@ -49,23 +54,23 @@ def test_a_product_is_the_product_of_the_rounded_numbers(format, rows, inputs, o
     x = torch.randn(rows, inputs) * 10.0 ** torch.randint(-4, 4, (rows, 1))
     x[rows // 2] = 0
     expected = rounded(x, format, 127) @ rounded(weight, format, WEIGHT_LEVELS).T + (bias if has_bias else 0)
-    packed = pack_linear(weight, bias, format)
-    found = linear(x, packed, outputs, format)
+    layout = lay_out_linear(weight, bias, format)
+    found = linear(x, layout, outputs, format)
     tolerance = 1e-5 if format == FP32 else 4e-3  # a number halfway between two may be rounded to either
     assert ((found - expected).abs() <= tolerance * x.abs().amax(1, keepdim=True) + 1e-6).all()
-    assert torch.equal(found[-1], linear(x[-1:], packed, outputs, format)[0])
+    assert torch.equal(found[-1], linear(x[-1:], layout, outputs, format)[0])
 
 
 def test_the_largest_bytes_do_not_overflow():
     x, weight = torch.ones(1, 8192), torch.stack([torch.ones(8192), -torch.ones(8192)])
-    assert linear(x, pack_linear(weight, None, INT8), 2, INT8)[0].tolist() == pytest.approx([8192, -8192])
+    assert linear(x, lay_out_linear(weight, None, INT8), 2, INT8)[0].tolist() == pytest.approx([8192, -8192])
 
 
 @pytest.mark.parametrize("format", [FP32, BF16, INT8])
 def test_nan_is_not_rounded_away(format):
     x = torch.ones(2, 70)
     x[0, 69] = torch.nan
-    assert linear(x, pack_linear(torch.ones(1, 70), None, format), 1, format).isnan().tolist() == [[True], [False]]
+    assert linear(x, lay_out_linear(torch.ones(1, 70), None, format), 1, format).isnan().tolist() == [[True], [False]]
 
 
 @given(rows=ROWS, width=WIDTHS, offset=st.sampled_from([0, 50]))
@@ -73,7 +78,7 @@ def test_layer_norm(rows, width, offset):
     torch.manual_seed(rows)
     x, gain, bias = torch.randn(rows, width) + offset, torch.randn(width), torch.randn(width)
     padded = padded_rows(x)
-    found = run(machine.NORM, np.empty_like(padded), padded, pack_norm(width, gain, bias), count=width, number=0.01)
+    found = run(machine.NORM, np.empty_like(padded), padded, lay_out_norm(width, gain, bias), count=width, number=0.01)
     torch.testing.assert_close(found[:, :width], F.layer_norm(x, [width], gain, bias, 0.01), atol=3e-4, rtol=1e-5)
     assert not found[:, width:].any()
 

@@ -15,11 +15,11 @@ from ...twin import Twin
 from ..kernels.products import BF16, FP32, INT8
 from .checksum import Checksum
 from .linear import KernelTwin
-from .packing import padded_rows
 from .program import Program
 from .recording import SOURCE, TARGET, Unsupported, record
 from .search import KernelLoop
 from .self_check import disagreement
+from .weight_layouts import padded_rows
 
 FORMATS = {torch.float32: FP32, torch.bfloat16: BF16, torch.int8: INT8}
 TAKEN = {"self", "attention_mask", "decoder_input_ids", "encoder_outputs", "inputs_embeds", "use_cache"}

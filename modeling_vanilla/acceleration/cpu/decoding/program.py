@@ -14,8 +14,8 @@ from ..kernels.matrices import aligned, entry, padded_size
 from ..kernels.products import BF16, BIAS, FP32, PANEL
 from ..kernels.rows import GELU, RELU, SWISH
 from ..kernels.vectors import WIDE
-from .packing import pack_linear, pack_norm, packed_shape, padded_rows, reordered
 from .recording import SOURCE, TARGET, Operation, Recording, Unsupported
+from .weight_layouts import lay_out_linear, lay_out_norm, layout_shape, padded_rows, reordered
 
 ACTIVATIONS = {F.relu: RELU, F.gelu: GELU, F.silu: SWISH}
 BLOCK = "block"
@@ -115,7 +115,7 @@ class Assembler:
         """In one stretch of memory and in the order of use, so that fetching ahead runs on into the next layer."""
         linear = [index for index, operation in enumerate(self.operations) if operation.name == "linear"]
         linear.sort(key=lambda index: self.operations[index].side)
-        sizes = [packed_shape(self.width(i), self.width(self.operations[i].inputs[0]), self.format)[0] for i in linear]
+        sizes = [layout_shape(self.width(i), self.width(self.operations[i].inputs[0]), self.format)[0] for i in linear]
         self.weight_rooms = dict(zip(linear, np.split(aligned(sum(sizes), PANEL), np.cumsum(sizes)[:-1]), strict=True))
 
     def place(self, matrix: np.ndarray | Room) -> int:
@@ -161,7 +161,7 @@ class Assembler:
         return self.emit(machine.ADD, self.result(index), x, y)
 
     def norm(self, index: int, operation: Operation, x: int) -> int:
-        weights = self.place(pack_norm(operation.width, *operation.weights))
+        weights = self.place(lay_out_norm(operation.width, *operation.weights))
         return self.emit(machine.NORM, self.result(index), x, weights, count=operation.width, number=operation.setting)
 
     def activation(self, index: int, operation: Operation, x: int) -> int:
@@ -177,16 +177,16 @@ class Assembler:
         with torch.no_grad():
             weight = reordered(reordered(weight, order, 0), self.orders.get(maker), 1)
             bias = None if bias is None else reordered(bias, order, 0)
-        packed = pack_linear(weight, bias, self.format, self.weight_rooms[index])
+        layout = lay_out_linear(weight, bias, self.format, self.weight_rooms[index])
         if self.format != FP32 and maker not in self.rounded:
             scales = self.place(Room(BLOCK, 1))
             self.rounded[maker] = (
                 self.emit(machine.ROUND, Room(BLOCK, self.width(maker) // self.format), x, scales),
                 scales,
             )
-        inputs = *self.rounded.get(maker, (x, x)), *map(self.place, packed)
+        inputs = *self.rounded.get(maker, (x, x)), *map(self.place, layout)
         if index == len(self.operations) - 1:
-            packed.columns[BIAS, operation.width :] = -np.inf  # padding is no token
+            layout.columns[BIAS, operation.width :] = -np.inf  # padding is no token
             return self.emit(machine.PRODUCT, ALL_LOGITS, *inputs)
         out = self.emit(machine.PRODUCT, self.result(index), *inputs)
         if index not in self.remembered:

@@ -11,7 +11,7 @@ from ..kernels.products import BIAS, PANEL, pack
 from ..kernels.vectors import WIDE
 
 
-class PackedLinear(NamedTuple):
+class LinearLayout(NamedTuple):
     weights: np.ndarray
     columns: np.ndarray
 
@@ -31,22 +31,22 @@ def holes(order: Tensor) -> Tensor:
     return (order < 0).nonzero()[:, 0]
 
 
-def packed_shape(outputs: int, inputs: int, format: int) -> tuple[int, int]:
+def layout_shape(outputs: int, inputs: int, format: int) -> tuple[int, int]:
     return padded_size(outputs, WIDE) // PANEL * padded_size(inputs, WIDE) // format, PANEL
 
 
-def pack_linear(weight: Tensor, bias: Tensor | None, format: int, room: Any = None) -> PackedLinear:
-    """`room` takes the weights, and has their `packed_shape`."""
+def lay_out_linear(weight: Tensor, bias: Tensor | None, format: int, room: Any = None) -> LinearLayout:
+    """`room` takes the weights, and has their `layout_shape`."""
     source = padded_rows(weight)
-    room = aligned(*packed_shape(*weight.shape, format)) if room is None else room  # type: ignore[call-arg]
+    room = aligned(*layout_shape(*weight.shape, format)) if room is None else room  # type: ignore[call-arg]
     columns = aligned(3, padded_size(len(weight), WIDE))
     if bias is not None:
         columns[BIAS, : len(bias)] = bias.detach().float().numpy()
     matrices = aligned(PANEL, source.shape[1] // format), aligned(PANEL, 1), room, columns, source
     pack(np.array([entry(matrix) for matrix in matrices]), format)
-    return PackedLinear(room, columns)
+    return LinearLayout(room, columns)
 
 
-def pack_norm(width: int, gain: Tensor | None, bias: Tensor | None) -> np.ndarray:
+def lay_out_norm(width: int, gain: Tensor | None, bias: Tensor | None) -> np.ndarray:
     ones = torch.ones(width)
     return padded_rows(torch.stack([ones if gain is None else gain, 0 * ones if bias is None else bias, ones]))
