@@ -10,7 +10,7 @@ from ..output_file import output_file
 from ..translation.batching import search
 from ..translation.inputs import checked
 from ..translation.translator import Translator
-from .page import render_page
+from .page import SentenceBox, render_page
 from .page_data import describe_model, page_data
 from .tokens import Token, readable, source_pieces
 from .trace import Trace, trace
@@ -29,9 +29,9 @@ class Explanation:
     trace: Trace = field(repr=False)
     _data: dict[str, Any] = field(repr=False)
 
-    def html(self) -> str:
-        """The whole page. It needs no other file and no network."""
-        return render_page(self._data)
+    def html(self, box: SentenceBox | None = None) -> str:
+        """The whole page. It needs no other file and no network. A server may add a `box` for another sentence."""
+        return render_page(self._data, box)
 
     def save(self, path: str | Path) -> None:
         with output_file(path) as file:

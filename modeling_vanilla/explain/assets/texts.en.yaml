@@ -2,6 +2,8 @@
 title: Attention at work
 other_language: 한국어
 theme: Light / dark
+another_sentence: Try another sentence
+explain: Explain
 introduction: >-
   Every number on this page comes from the model as it handles this sentence. It has {encoder_layers} encoder and
   {decoder_layers} decoder layers with {num_heads} heads each, and it holds each token (a word, or a piece of one) as

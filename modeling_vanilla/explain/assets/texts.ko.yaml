@@ -2,6 +2,8 @@
 title: 어텐션 들여다보기
 other_language: English
 theme: 밝게 / 어둡게
+another_sentence: 다른 문장 넣어 보기
+explain: 살펴보기
 introduction: >-
   이 페이지의 숫자는 모두 모델이 이 문장을 처리하면서 실제로 계산한 값입니다. 모델은 인코더 {encoder_layers}층과 디코더
   {decoder_layers}층으로 이루어져 있고, 층마다 헤드가 {num_heads}개 있습니다. 토큰(단어 또는 단어의 조각) 하나는 숫자
