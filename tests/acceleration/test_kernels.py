@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional as F
 
+from modeling_vanilla.acceleration.cpu.decoding.assembler import ACTIVATIONS
 from modeling_vanilla.acceleration.cpu.decoding.linear import linear
-from modeling_vanilla.acceleration.cpu.decoding.program import ACTIVATIONS
 from modeling_vanilla.acceleration.cpu.decoding.weight_layouts import (
     lay_out_linear,
     lay_out_norm,

@@ -1,7 +1,6 @@
 """The one search, with the kernels' stepper: a batch is divided among the threads, and a few sentences share them."""
 
 import copy
-import json
 import math
 import threading
 from typing import Any
@@ -10,22 +9,21 @@ import numpy as np
 import torch
 import transformers as hf
 from torch import Tensor
-from transformers.modeling_outputs import BaseModelOutput
 
-from ....model.beam_search import resized, rounded_up
+from ....model.beam_search import resized
 from ....model.generation_options import GenerationCall
-from ...ranking import QuickLoop, QuickSearch
+from ...ranking import QuickSearch
 from ..kernels.sharing import shared_among
 from ..threads import in_threads, thread_count
+from .preambles import FORCED, PreambleLoop, has_only_plain_processors
 from .stepper import KernelStepper, Sources
 
 MOST_CANDIDATES = 64  # the kernel keeps the best in a sorted list, which is slow for more
 PART_TOKENS = 8192  # source tokens times beams. This bounds a thread's cache of keys and values
+SHORTEST = 10  # a shorter source needs as much cache for its output
 PART_LOGITS = 2**22  # where all of them are wanted
 FEWEST_ROWS = 16  # for a thread of its own: with fewer, reading the weights takes longer than multiplying by them
 WORTH_SHARING = 2**23  # bytes of weights. Smaller products take about as long as handing them to another core
-MOST_PREAMBLES = 64
-FORCED = (hf.ForcedBOSTokenLogitsProcessor, hf.ForcedEOSTokenLogitsProcessor)
 
 
 class KernelSearch(QuickSearch):
@@ -69,69 +67,22 @@ class KernelSearch(QuickSearch):
 
 def can_fuse(rules: Any, policy: Any) -> bool:
     """Whether the kernel can rank the tokens as it computes them. Otherwise transformers' processors get the logits."""
-    known = all(type(processor) in (*FORCED, hf.NoRepeatNGramLogitsProcessor) for processor in rules.processors)
-    return known and not rules.records and policy.candidates <= MOST_CANDIDATES
+    return has_only_plain_processors(rules) and not rules.records and policy.candidates <= MOST_CANDIDATES
 
 
-class KernelLoop(QuickLoop):
+class KernelLoop(PreambleLoop):
     def __init__(self, call: GenerationCall, decoder: Any) -> None:
-        super().__init__(call)
+        super().__init__(call, decoder.preambles)
         self.decoder = decoder
-
-    def run(self, model: Any) -> Any:
-        if self.call.leaves_the_encoder_to_us:  # an empty output keeps transformers from running the plain encoder
-            self.call.options["encoder_outputs"] = BaseModelOutput(torch.empty(*self.call.source.shape, 0))
-        self.key = self.options_as_text()
-        if (prepared := self.decoder.preambles.get(self.key)) is None:
-            return super().run(model)
-        start, processors, criteria, config = prepared
-        beams, options = config.num_beams, self.call.options
-        mask, sentences = options.get("attention_mask"), len(self.call.source)
-        inputs = {
-            "encoder_outputs": BaseModelOutput(torch.empty(sentences * beams, self.call.source.shape[1], 0)),
-            "attention_mask": None if mask is None else mask.repeat_interleave(beams, 0),
-        }
-        return super().__call__(model, start.expand(sentences * beams, -1), processors, criteria, config, **inputs)
-
-    def options_as_text(self) -> str | None:
-        """None if they are more than plain values. transformers takes longer over them than a sentence takes here."""
-        settings = vars(self.call.settings)
-        if not self.call.leaves_the_encoder_to_us or isinstance(settings["decoder_start_token_id"], list):
-            return None
-        if self.call.limit is not None:  # it holds anyway, and the options need not differ with each source's length
-            self.call.options["max_new_tokens"] = rounded_up(max(self.call.options["max_new_tokens"], 256), bits=1)
-        try:
-            return json.dumps([{**settings, "attention_mask": None}, self.call.options.get("max_new_tokens")])
-        except TypeError:
-            return None
-
-    def __call__(
-        self,
-        model: Any,
-        input_ids: Tensor,
-        logits_processor: list[Any],
-        stopping_criteria: list[Any],
-        generation_config: Any,
-        **model_kwargs: Any,
-    ) -> Any:
-        """Keeps what transformers has prepared for the next call with these options, if that has no state."""
-        prepared = logits_processor, stopping_criteria, generation_config
-        output = super().__call__(model, input_ids, *prepared, **model_kwargs)
-        if self.key is not None and can_fuse(self.rules, self.policy) and not self.rules.criteria:
-            if len(self.decoder.preambles) >= MOST_PREAMBLES:
-                self.decoder.preambles.clear()
-            self.decoder.preambles[self.key] = input_ids[:1].clone(), *prepared
-        return output
 
     def search(
         self, model: Any, prefix: Tensor, limit: Tensor, memory: Tensor, mask: Tensor | None
     ) -> tuple[Tensor, Tensor]:
         sources, threads = self.sources(model, memory, mask), thread_count()
         require_tokens(prefix.numpy(), model.model.decoder)
-        parts = self.parts(sources.visible.sum(1), threads)
+        parts = self.parts(np.maximum(sources.visible.sum(1), SHORTEST), threads)
         passes = max(1, len(prefix) * self.policy.beams // FEWEST_ROWS)
         shares = len(parts) == 1 and passes * self.decoder.weight_bytes >= WORTH_SHARING
-
         spare = threading.local()
 
         def search_part(part: Any) -> tuple[Tensor, Tensor]:
@@ -140,7 +91,7 @@ class KernelLoop(QuickLoop):
             own = Sources(sources.ids[part], sources.visible[part], sources.memory)
             with torch.inference_mode(rules.row_wise), torch.no_grad(), shared_among(threads if shares else 1) as job:
                 program, encodings = self.decoder.program, self.decoder.encodings
-                stepper = KernelStepper(program, encodings, job, own, prefix[part], self.policy.beams, spare)
+                stepper = KernelStepper(program, encodings, job, own, prefix[part], self.policy.beams, vars(spare))
                 return KernelSearch(stepper, rules, self.policy, prefix[part], limit[part]).run()
 
         found = in_threads(search_part, parts, threads)
