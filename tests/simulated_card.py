@@ -11,7 +11,7 @@ from collections import Counter
 from contextlib import ExitStack, contextmanager, nullcontext
 from types import SimpleNamespace
 from unittest import mock
-from weakref import WeakSet
+from weakref import WeakSet, ref
 
 import torch
 from accelerate.state import AcceleratorState
@@ -106,11 +106,13 @@ class Card:
             "CUDAGraph": lambda: Graph(self),
             "is_current_stream_capturing": lambda: self.capturing is not None,
         }
+        accelerator = {name: cuda[name] for name in ("is_available", "current_stream", "synchronize")}
+        accelerator["current_accelerator"] = lambda *_, **__: torch.device("cuda")
         with ExitStack() as stack:
             for patch in (
                 mock.patch.multiple(torch.cuda, **cuda, **rng),
                 mock.patch.multiple(torch.cuda.random, **rng),
-                mock.patch.object(torch.accelerator, "is_available", lambda: True),
+                mock.patch.multiple(torch.accelerator, **accelerator),
                 mock.patch.object(Tensor, "pin_memory", lambda tensor, *_: tensor),
                 mock.patch.object(torch.autocast, "__init__", on_cpu(torch.autocast.__init__)),
                 mock.patch.object(torch, "is_autocast_enabled", on_cpu(torch.is_autocast_enabled)),
@@ -134,6 +136,9 @@ def forget_the_hardware():
 class Stream(int):
     def wait_stream(self, other):
         """The CPU does one thing at a time."""
+
+    def is_capturing(self):
+        return torch.cuda.is_current_stream_capturing()
 
 
 class Calls(TorchFunctionMode):
@@ -205,6 +210,8 @@ class Kernels(TorchDispatchMode):
         made = [tensor for tensor in tensors_in(result) if not any(tensor.untyped_storage() is each for each in known)]
         if card.thread.target is not False:
             card.storages.update(tensor.untyped_storage() for tensor in made)
+        if card.capturing:
+            card.capturing.memory += [tensor.untyped_storage() for tensor in made]
         writes = kernel._schema.is_mutable and torch.Tag.inplace_view not in kernel.tags
         if (made or writes) and "empty" not in name:
             if card.capturing:
@@ -232,9 +239,22 @@ class Kernels(TorchDispatchMode):
         card.before_kernel(name, inputs)
 
 
+class Address:
+    """A graph keeps alive only the memory that it has allocated itself."""
+
+    def __init__(self, tensor, card):
+        self.storage, self.dtype = ref(tensor.untyped_storage()), tensor.dtype
+        self.layout = tensor.storage_offset(), tensor.shape, tensor.stride()
+        self.constant = None if card.holds(tensor) else tensor
+
+    def tensor(self):
+        assert self.storage() is not None, "CUDA error: an illegal memory access was encountered"
+        return torch.empty(0, dtype=self.dtype).set_(self.storage(), *self.layout)
+
+
 class Graph:
     def __init__(self, card):
-        self.card, self.kernels, self.changed, self.is_invalid = card, [], [], False
+        self.card, self.kernels, self.memory, self.changed, self.is_invalid = card, [], [], [], False
 
     def capture_begin(self, pool, capture_error_mode):
         card = self.card
@@ -252,7 +272,7 @@ class Graph:
                 self.changed += [(tensor.detach(), tensor.clone()) for tensor in tensors_in(given.get(argument.name))]
 
     def add(self, kernel, *tensors):
-        self.kernels.append((kernel, *tree_map_only(Tensor, Tensor.detach, tensors)))
+        self.kernels.append((kernel, *tree_map_only(Tensor, lambda tensor: Address(tensor, self.card), tensors)))
 
     def capture_end(self):
         """Recording runs nothing, so all that it did is undone."""
@@ -271,7 +291,8 @@ class Graph:
         self.card.launches += 1
         self.card.replayed += 1
         with unobserved():
-            for kernel, args, kwargs, result in self.kernels:
+            for kernel, *addresses in self.kernels:
+                args, kwargs, result = tree_map_only(Address, Address.tensor, addresses)
                 for place, value in zip(tensors_in(result), tensors_in(kernel(*args, **kwargs)), strict=True):
                     place.copy_(value)
             self.card.after_replay(self)

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from ..model.layer_ops import is_plain
 from ..model.loss import IGNORED, chunk_size, chunked_loss, smoothed_loss
+from .cuda.kernel_choice import in_whole_tiles
 
 Penalty = Callable[[Tensor], tuple[Tensor, Tensor]]  # logits -> a further loss for each token, and its gradient
 
@@ -21,7 +22,9 @@ def output_loss(
     # float16 gradients need the loss scale, which is only known in the backward pass.
     if torch.is_grad_enabled() and is_plain(lm_head) and dtype != torch.float16:
         size = chunk_size(labels, lm_head)
-        return OutputLayerLoss.apply(hidden.to(dtype), lm_head.weight, lm_head.bias, labels, smoothing, penalty, size)
+        weight, bias = lm_head.weight, lm_head.bias
+        with torch.autocast(hidden.device.type, enabled=False):  # CUDA's would make fp32 copies of the logits
+            return OutputLayerLoss.apply(hidden.to(dtype), weight, bias, labels, smoothing, penalty, size)
 
     def loss_of(logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
         loss = smoothed_loss(logits, labels, smoothing)
@@ -60,25 +63,33 @@ class OutputLayerLoss(torch.autograd.Function):
         penalty: Penalty | None,
         size: int,
     ) -> Tensor:
-        matrix = weight.to(hidden.dtype)
+        matrix, offset, vocab_size = (
+            weight.to(hidden.dtype),
+            None if bias is None else bias.to(hidden.dtype),
+            len(weight),
+        )
+        is_tiled = torch.compiler.is_compiling()  # which fuses the padding into the loss's kernels
+        if is_tiled:
+            matrix, offset = in_whole_tiles(matrix), None if offset is None else in_whole_tiles(offset)
         weight_gradient = torch.zeros_like(weight) if weight.requires_grad else None
         bias_gradient = torch.zeros_like(bias) if bias is not None and bias.requires_grad else None
         losses, hidden_gradients = [], []
         for x, y in zip(hidden.split(size), labels.split(size), strict=True):
-            logits = nn.functional.linear(x, matrix, bias)
+            logits = nn.functional.linear(x, matrix, offset)[:, :vocab_size]
             loss, gradient = losses_and_gradient(logits, y, smoothing)
             if penalty is not None:
                 more_loss, more_gradient = penalty(logits)
                 loss, gradient = loss + more_loss, gradient.add_(more_gradient)
             del logits
+            gradient = in_whole_tiles(gradient, dim=1) if is_tiled else gradient
             # Padding is masked on the narrow side of each product, which saves a pass over the logits.
             is_token = (y != IGNORED).to(x.dtype)
             losses.append((loss * is_token).sum())
             hidden_gradients.append(gradient @ matrix * is_token[:, None])
             if weight_gradient is not None:
-                weight_gradient += gradient.T @ (x * is_token[:, None])
+                weight_gradient += (gradient.T @ (x * is_token[:, None]))[:vocab_size]
             if bias_gradient is not None:
-                bias_gradient += is_token @ gradient
+                bias_gradient += (is_token @ gradient)[:vocab_size]
         ctx.save_for_backward(torch.cat(hidden_gradients), weight_gradient, bias_gradient)
         return torch.stack(losses).sum()
 

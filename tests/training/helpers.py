@@ -44,6 +44,13 @@ class Gradients(TrainerCallback):
         self.steps.append(torch.cat([weight.grad.flatten() for weight in model.parameters()]))
 
 
+def gradients_of(folder, model=None, callbacks=(), **settings):
+    gradients, model = Gradients(), model or toy_model(dropout=0.0)
+    settings = {"max_steps": 4, "gradient_accumulation_steps": 2, "max_grad_norm": 0, "optim": "sgd", **settings}
+    small_trainer(folder, model, [gradients, *callbacks], eval_strategy="epoch", **settings).train()
+    return [step.cpu() for step in gradients.steps]
+
+
 class AtStep(TrainerCallback):
     def __init__(self, step, action):
         self.step, self.action = step, action

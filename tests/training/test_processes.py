@@ -26,15 +26,13 @@ from tests.training.helpers import (
     small_trainer,
     write_corpus,
 )
-from tests.training.test_compiling import replay_on_cpu
 
 TRAIN_SCRIPT = str(Path(__file__).parents[2] / "train.py")
 
 
 def record_an_epoch(folder, settings):
     if settings.get("compile_layers"):
-        compiled_step.compile_method, compiled_step.capture_graph = (lambda method: method), replay_on_cpu
-        compiled_step.can_capture = lambda device: True
+        compiled_step.compile_method = lambda method: method
     gradients = Gradients()
     settings = {"num_train_epochs": 1, "max_grad_norm": 0, "optim": "sgd", "batch_tokens": 128, **settings}
     trainer = small_trainer(folder, toy_model(dropout=0.0), [gradients], **settings)

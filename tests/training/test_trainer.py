@@ -149,7 +149,7 @@ def test_muon_takes_the_steps_of_torchs_muon_and_adamw():
     matrices = [weight for name, weight in theirs.named_parameters() if ".layers." in name and weight.ndim == 2]
     vectors = [weight for weight in theirs.parameters() if weight.ndim == 1]
     optimizers = [
-        MuonAdamW(ours, weight_decay=0.1, in_bf16=True, lr=0.01),
+        MuonAdamW(ours, weight_decay=0.1, dtype=torch.bfloat16, lr=0.01),
         torch.optim.Muon(matrices, lr=0.01, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW([theirs.model.shared.weight], lr=0.01, weight_decay=0.1),
         torch.optim.AdamW(vectors, lr=0.01, weight_decay=0),

@@ -57,8 +57,11 @@ def capture(function: Callable[[], Any], stream: Any, pool: Any) -> Recording:
             graph.capture_begin(pool, capture_error_mode="thread_local")  # NCCL has threads of its own
         try:
             outputs = function()
-        finally:
-            graph.capture_end()
+        except BaseException:
+            with suppress(RuntimeError):  # which would only say that there was an earlier error
+                graph.capture_end()
+            raise
+        graph.capture_end()
     usual_stream.wait_stream(stream)
     return Recording(graph, outputs)
 

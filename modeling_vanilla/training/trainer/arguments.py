@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from transformers import Seq2SeqTrainingArguments
 
+from ...acceleration.devices import default_device
 from ...errors import UserError
 from .conflicts import refuse_ignored_arguments
 
@@ -39,6 +40,7 @@ class VanillaTrainingArguments(Additions, Seq2SeqTrainingArguments):
     num_train_epochs: float | None = None  # None: 3, unless there is another budget
     max_steps: int = -1
     bf16: bool | None = None  # None: where the hardware has it
+    fp16: bool | None = None  # None: on a GPU that has only fp16, unless bf16 is given
     adam_beta2: float = 0.98
     adam_epsilon: float = 1e-9
     logging_nan_inf_filter: bool = False  # it waits for the GPU at every step, and hides a run that has diverged
@@ -50,7 +52,9 @@ class VanillaTrainingArguments(Additions, Seq2SeqTrainingArguments):
             self.num_train_epochs = 3.0
             if self.max_minutes and self.max_steps < 0:
                 self.max_steps = UNLIMITED_STEPS
-        self.use_cpu: bool = self.use_cpu or not torch.accelerator.is_available()
+        self.use_cpu: bool = self.use_cpu or not has_sound_accelerator()
+        if self.fp16 is None:
+            self.fp16 = self.bf16 is None and not self.use_cpu and has_only_fp16()
         if self.bf16 is None:
             other_precision = self.fp16 or os.environ.get("ACCELERATE_MIXED_PRECISION") in ("fp16", "fp8")
             self.bf16 = not other_precision and has_fast_bf16(self.use_cpu)
@@ -76,6 +80,20 @@ class VanillaTrainingArguments(Additions, Seq2SeqTrainingArguments):
             raise UserError(f"schedule must be {' or '.join(SCHEDULES)}, not {self.schedule!r}.")
         if self.schedule == "paper" and self.warmup_steps < 1:
             raise UserError("the paper's schedule needs warmup_steps as a number of steps; the paper has 4000.")
+
+
+def mixed_dtype(args: Any) -> torch.dtype | None:
+    """That of the matrix products under mixed precision. A launcher may have chosen it."""
+    return {"bf16": torch.bfloat16, "fp16": torch.float16}.get(args.mixed_precision)
+
+
+def has_sound_accelerator() -> bool:
+    return default_device() != "cpu" if torch.backends.mps.is_available() else torch.accelerator.is_available()
+
+
+def has_only_fp16() -> bool:
+    """Such as a T4 or a V100. On older cards fp16 is no faster than fp32."""
+    return torch.cuda.is_available() and not has_fast_bf16(on_cpu=False) and torch.cuda.get_device_capability() >= (7,)
 
 
 def has_fast_bf16(on_cpu: bool) -> bool:

@@ -1,35 +1,28 @@
-"""The model's forward for batches of the usual shape: compiled layer by layer and, on CUDA, replayed as one graph."""
+"""The step for batches of one shape: compiled layer by layer and, on CUDA, replayed as one graph.
 
-import functools
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+Each of the two must first give the plain step's loss and gradients. If it does not, it is turned off.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers.modeling_outputs import Seq2SeqLMOutput
 
+from ...acceleration.cuda.recorder import Recorder
+from ...acceleration.devices import first_line, is_out_of_memory
+from ...acceleration.step_check import kept_random_numbers, step_fault, without_dropout
 from ...console import notice
+from ...model.layer_ops import Dropout, is_plain
 from ...model.modeling_transformer import Layer, Stack, VanillaForConditionalGeneration
+from .summed_loss import Batch, StandIn, SummedLoss
 
 # Layers of a kind share one compilation, so a deep model starts as quickly as a shallow one.
 COMPILED_METHODS = {Layer: "forward", Stack: "add_positions", VanillaForConditionalGeneration: "packed_loss"}
-PACKED_INPUTS = {"input_ids", "segment_ids", "decoder_input_ids", "decoder_segment_ids", "labels"}
 
-Batch = dict[str, Tensor]
-
-
-@contextmanager
-def replaced(owner: object, name: str, replacement: Callable[..., Any]) -> Iterator[None]:
-    """Replaces a method of one object for a while."""
-    earlier = vars(owner).get(name)
-    vars(owner)[name] = replacement
-    try:
-        yield
-    finally:
-        del vars(owner)[name]
-        if earlier is not None:
-            vars(owner)[name] = earlier
+Step = Callable[[], Sequence[Tensor]]  # gives the loss and the gradients
 
 
 def compile_method(method: Callable[..., Any]) -> Callable[..., Any]:
@@ -37,105 +30,123 @@ def compile_method(method: Callable[..., Any]) -> Callable[..., Any]:
     return torch.compile(method, dynamic=False, options={"triton.mix_order_reduction": False})
 
 
-def capture_graph(work: Callable[[], Sequence[Tensor]]) -> Callable[[], Sequence[Tensor]]:
-    """Records the kernels that `work` launches. Each replay overwrites the tensors that the last one returned."""
-    graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
-    stream.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(stream):  # after a failed capture, `torch.cuda.graph` does not switch back by itself
-        work()  # libraries allocate their workspaces on a stream's first use
-        with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):  # NCCL has threads of its own
-            outputs = work()
+class CompiledSteps:
+    def __init__(self, summed_loss: SummedLoss, dtype: torch.dtype) -> None:
+        self.summed_loss, self.model, self.dtype = summed_loss, summed_loss.model, dtype
+        self.device = self.model.device
+        self.compiles, self.replays = True, self.device.type == "cuda"
+        self.recorder = Recorder(self.device)
+        self.steps: dict[tuple[int, ...], tuple[Batch, Step]] = {}  # with the inputs, as a graph reads fixed addresses
+        self.tables: dict[tuple[nn.Module, int], Tensor] = {}  # of positions; a graph keeps nothing alive
 
-    def replay() -> Sequence[Tensor]:
-        graph.replay()
-        return outputs
+        # The rates are multiplied by this, so that the very kernels that train can be checked without dropout.
+        self.dropout_switch = torch.ones((), device=self.device)
+        dropouts = [module for module in self.model.modules() if isinstance(module, nn.Dropout) and module.p]
+        self.switched = [module for module in dropouts if is_unchanged(module)]
+        self.has_other_dropout = bool(self.model.config.attention_dropout) or len(self.switched) < len(dropouts)
 
-    return replay
+    def run(self, batch: Batch) -> Sequence[Tensor]:
+        """The next call may overwrite the results."""
+        shape = (*batch["input_ids"].shape, *batch["labels"].shape)
+        if shape not in self.steps:
+            inputs = {name: value.to(self.device, copy=True) for name, value in batch.items()}
+            # Trial passes must not use up random numbers, or a resumed run would draw other dropout masks.
+            with kept_random_numbers(self.device):
+                self.steps[shape] = inputs, self.prepare(inputs)
+        inputs, step = self.steps[shape]
+        for name, value in batch.items():
+            inputs[name].copy_(value, non_blocking=True)
+        return step()
 
+    def prepare(self, inputs: Batch) -> Step:
+        """The fastest step that agrees with the plain one."""
+        scale = self.summed_loss.scale.clone()
+        try:
+            expected = self.plain_results(inputs)
+            while self.compiles or self.replays:
+                if step := self.attempt(inputs, expected):
+                    return step
+                self.steps.clear()
+            return partial(self.summed_loss.with_gradients, inputs)
+        finally:
+            self.summed_loss.scale.copy_(scale)
+            self.dropout_switch.fill_(1)
 
-class SummedLoss(nn.Module):
-    """The model's own forward on a packed batch, with its pieces compiled."""
+    def plain_results(self, inputs: Batch) -> Sequence[Tensor]:
+        """fp16's loss scale is kept at the brink of overflowing, and begins beyond it. The check takes a lower one."""
+        for _ in range(3 if self.dtype == torch.float16 else 1):
+            self.summed_loss.scale /= 32
+            with without_dropout(self.model):
+                results = self.summed_loss.with_gradients(inputs)
+            if torch.nn.utils.get_total_norm(results).isfinite():
+                break
+        return results
 
-    def __init__(self, model: nn.Module) -> None:
-        super().__init__()
-        self.model, self.plain_forward = model, model.forward
-        self.pieces = [
-            (module, name, compile_method(getattr(module, name)))
-            for module in model.modules()
-            for kind, name in COMPILED_METHODS.items()
-            if isinstance(module, kind)
-        ]
-
-    def forward(self, batch: Batch) -> Tensor:
-        with ExitStack() as stack:
-            for piece in self.pieces:
-                stack.enter_context(replaced(*piece))
-            return self.plain_forward(**batch, num_items_in_batch=1).loss
-
-    def with_gradients(self, batch: Batch) -> Sequence[Tensor]:
-        """The loss, then its gradients. Aliases stand in for the weights, so that DDP's hooks do not see this pass."""
-        aliases = {name: weight.detach().requires_grad_() for name, weight in self.trained_weights().items()}
-        loss = torch.func.functional_call(self, aliases, (batch,))
-        return loss.detach(), *torch.autograd.grad(loss, list(aliases.values()))
-
-    def trained_weights(self) -> dict[str, nn.Parameter]:
-        return {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
-
-
-class KnownGradients(torch.autograd.Function):
-    """Hands autograd gradients that are already computed, so that accumulation and DDP work as usual."""
-
-    @staticmethod
-    def forward(ctx: Any, results: Sequence[Tensor], *weights: Tensor) -> Tensor:
-        loss, *ctx.gradients = results
-        return loss.clone()
-
-    @staticmethod
-    def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
-        return None, *torch._foreach_mul(ctx.gradients, scale)  # new tensors, which the next replay leaves alone
-
-
-class CompiledForward:
-    """Stands in for `model.forward`. Any other shape or kind of call goes to the plain one."""
-
-    def __init__(self, model: nn.Module, usual_shape: tuple[int, ...]) -> None:
-        self.model, self.usual_shape = model, usual_shape
-        self.summed_loss = SummedLoss(model)
-        self.weights = list(self.summed_loss.trained_weights().values())
-        self.inputs: Batch = {}  # a graph reads fixed addresses
-        self.run: Callable[[], Sequence[Tensor]] | None = None
-        functools.update_wrapper(self, model.forward, updated=())  # transformers reads forward's signature
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        batch = {name: value for name, value in kwargs.items() if value is not None}
-        token_count = batch.pop("num_items_in_batch", None)
-        is_packed = not args and token_count is not None and batch.keys() == PACKED_INPUTS
-        if is_packed and self.model.training and torch.is_grad_enabled() and batch["labels"].shape == self.usual_shape:
-            if not self.inputs:
-                self.inputs = {name: value.to(self.weights[0].device, copy=True) for name, value in batch.items()}
-                self.prepare()
-            if self.run is not None and batch["input_ids"].shape == self.inputs["input_ids"].shape:
-                for name, value in batch.items():
-                    self.inputs[name].copy_(value, non_blocking=True)
-                return Seq2SeqLMOutput(loss=KnownGradients.apply(self.run(), *self.weights) / token_count)
-        return self.summed_loss.plain_forward(*args, **kwargs)
-
-    def prepare(self) -> None:
-        work, device = functools.partial(self.summed_loss.with_gradients, self.inputs), self.weights[0].device
-        # Trial passes must not use up random numbers, or a resumed run would draw other dropout masks.
-        with torch.random.fork_rng([device] if device.type == "cuda" else []):
-            try:
+    def attempt(self, inputs: Batch, expected: Sequence[Tensor]) -> Step | None:
+        """None if compiling or replaying had to be turned off."""
+        work = partial(self.summed_loss.with_gradients, inputs, self.stand_ins(inputs))
+        is_recording = not self.compiles
+        try:
+            step: Step = work
+            self.dropout_switch.fill_(0)
+            with without_dropout(self.model) if self.has_other_dropout else nullcontext():
+                fault = step_fault(work(), expected, self.dtype)
+                if self.replays and not fault:
+                    is_recording = True
+                    step = (Recorder(self.device) if self.has_other_dropout else self.recorder).record(work)
+                    fault = step_fault(step(), expected, self.dtype)
+            if self.has_other_dropout and not fault:  # its rates are built into the kernels, which are made again
+                step, is_recording = work, not self.compiles
                 work()
-                self.run = work
-                if can_capture(device):
-                    self.run = capture_graph(work)
-            except torch.OutOfMemoryError:
+                if self.replays:
+                    is_recording = True
+                    step = self.recorder.record(work)
+        except Exception as error:  # no compiler, no Triton, or an operation that a graph cannot hold
+            if is_out_of_memory(error):
                 raise
-            except Exception as error:  # no compiler, no Triton, or an operation that a graph cannot hold
-                failed = "Capturing a CUDA graph" if self.run else "Compiling"
-                reason = str(error).strip().partition("\n")[0]
-                notice(f"{failed} failed, so training goes on without it, more slowly: {reason}")
+            fault = first_line(error) or type(error).__name__
+        if not fault:
+            return step
+        if is_recording:
+            self.replays = False
+        else:
+            self.compiles = False
+        failed = "Replaying a CUDA graph" if is_recording else "Compiling"
+        notice(f"{failed} failed, so training goes on without it, more slowly: {fault}")
+        return None
+
+    def stand_ins(self, inputs: Batch) -> list[StandIn]:
+        modules, longest = list(self.model.modules()), max(value.shape[1] for value in inputs.values())
+        lookups = [self.position_lookup(module, longest) for module in modules if has_sinusoids(module)]
+        dropouts = [(each, "forward", partial(dropout, each.p, self.dropout_switch)) for each in self.switched]
+        compiled = [
+            (module, name, compile_method(getattr(module, name)))
+            for module in modules
+            for kind, name in COMPILED_METHODS.items()
+            if self.compiles and isinstance(module, kind)
+        ]
+        return [*lookups, *dropouts, *compiled]
+
+    def position_lookup(self, stack: Any, length: int) -> StandIn:
+        """The compiler would compute a sine in fp64 for every number of every token."""
+        table = stack.encode_positions(torch.arange(length, device=self.device)[None])[0].to(stack.dtype)
+        return stack, "encode_positions", partial(rows_of, self.tables.setdefault((stack, length), table))
 
 
-def can_capture(device: torch.device) -> bool:
-    return device.type == "cuda"
+def dropout(rate: float, switch: Tensor, x: Tensor) -> Tensor:
+    """As the compiler itself spells it."""
+    return x * (torch.rand_like(x, dtype=torch.float32) >= rate * switch) * (1 / (1 - rate * switch))
+
+
+def is_unchanged(module: nn.Dropout) -> bool:
+    kind = type(module)
+    return kind in (Dropout, nn.Dropout) and is_plain(module, kind) and kind.forward.__module__ == kind.__module__
+
+
+def has_sinusoids(module: Any) -> bool:
+    is_ours = getattr(getattr(module, "encode_positions", None), "__func__", None) is Stack.encode_positions
+    return is_ours and module.config.positions == "sinusoidal"
+
+
+def rows_of(table: Tensor, positions: Tensor) -> Tensor:
+    return table[positions]

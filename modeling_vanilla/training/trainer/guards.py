@@ -43,7 +43,7 @@ class NonFiniteSteps(TrainerCallback):
         if state.global_step % LOOK_EVERY and not (control.should_save or control.should_training_stop):
             return
         self.tally.skipped_steps += int(self.uncounted)
-        if self.uncounted and state.is_world_process_zero:
+        if self.uncounted and state.is_world_process_zero and not args.fp16:  # its scale is found by overflowing
             notice(f"Skipped a step whose gradient was not finite ({self.tally.skipped_steps} so far).")
         self.uncounted = 0
         never_learnt = control.should_training_stop and self.tally.skipped_steps == state.global_step
@@ -51,7 +51,7 @@ class NonFiniteSteps(TrainerCallback):
             raise UserError(
                 f"training has diverged: the {int(self.in_a_row)} steps up to step {state.global_step} had non-finite "
                 f"gradients. The checkpoints in {args.output_dir} are untouched. Try a lower learning_rate, more "
-                "warmup_steps, or bf16 in place of fp16."
+                f"warmup_steps{', or fp16=false' if args.fp16 else ''}."
             )
 
 

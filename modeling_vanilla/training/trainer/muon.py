@@ -14,11 +14,12 @@ from ...errors import UserError
 MOMENTUM = 0.95
 
 
-def orthogonalise(matrices: Tensor) -> Tensor:
-    """Five Newton-Schulz steps, which bring every singular value near 1."""
+def orthogonalise(matrices: Tensor, dtype: torch.dtype | None = None) -> Tensor:
+    """Five Newton-Schulz steps in `dtype`, which bring every singular value near 1."""
     if matrices.shape[-2] > matrices.shape[-1]:
-        return orthogonalise(matrices.mT).mT
-    x = (matrices / matrices.norm(dim=(-2, -1), keepdim=True).clamp(min=1e-7)).contiguous()
+        return orthogonalise(matrices.mT, dtype).mT
+    # A gradient may be too small or too large for fp16. Once its norm is 1, it is neither.
+    x = (matrices / matrices.norm(dim=(-2, -1), keepdim=True).clamp(min=1e-7)).to(dtype).contiguous()
     for _ in range(5):
         gram = x @ x.mT
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
@@ -28,7 +29,7 @@ def orthogonalise(matrices: Tensor) -> Tensor:
 class MuonAdamW(torch.optim.AdamW):
     """Muon's update is scaled to the size of Adam's (Liu et al., 2025), so one learning rate serves both."""
 
-    def __init__(self, model: nn.Module, weight_decay: float, in_bf16: bool, **adam_settings: Any) -> None:
+    def __init__(self, model: nn.Module, weight_decay: float, dtype: torch.dtype | None, **adam_settings: Any) -> None:
         by_shape: dict[torch.Size, list[Tensor]] = defaultdict(list)
         others: list[Tensor] = []
         for name, parameter in model.named_parameters():
@@ -41,7 +42,7 @@ class MuonAdamW(torch.optim.AdamW):
         groups.append({"params": [parameter for parameter in others if parameter.ndim > 1]})
         groups.append({"params": [parameter for parameter in others if parameter.ndim <= 1], "weight_decay": 0.0})
         super().__init__(groups, weight_decay=weight_decay, fused=True, **adam_settings)
-        self.in_bf16 = in_bf16
+        self.dtype = dtype  # of the Newton-Schulz steps; None: the weights' own
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
@@ -68,7 +69,7 @@ class MuonAdamW(torch.optim.AdamW):
             state.update(momentum=torch.zeros_like(gradients), step=torch.zeros(()))  # AdamW's loader expects a step
         state["momentum"].lerp_(gradients, (1 - MOMENTUM) * taken)
         nesterov = gradients.lerp_(state["momentum"], MOMENTUM)
-        update = orthogonalise(nesterov.bfloat16() if self.in_bf16 else nesterov)
+        update = orthogonalise(nesterov, self.dtype)
         update = gradients.copy_(update).mul_(0.2 * max(update.shape[1:]) ** 0.5 * rate * taken)
         if weight_decay:
             torch._foreach_mul_(matrices, 1 - rate * weight_decay * taken)

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ...acceleration.output_loss import output_loss
 from ...model.modeling_transformer import VanillaForConditionalGeneration
-from .compiled_step import replaced
+from .summed_loss import replaced
 
 
 def twice(batch: dict[str, Any]) -> dict[str, Any]:

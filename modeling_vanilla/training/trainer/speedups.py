@@ -1,6 +1,7 @@
 """What makes training faster on each device. All of it is put around the model, and taken away afterwards."""
 
 import ctypes
+import math
 import platform
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -8,24 +9,30 @@ from typing import Any
 
 import torch
 
+from ...acceleration.cuda.kernel_choice import without_cudnn_attention
 from ...model.layer_ops import has_hooks
-from .compiled_step import CompiledForward, replaced
+from .packed_forward import PackedForward, Shape
+from .summed_loss import replaced
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX = -1, -3, -4  # glibc's malloc.h
 STEPS_THAT_REPAY_COMPILING = 500
 MINUTES_THAT_REPAY_COMPILING = 2
+GPU_STEPS_A_MINUTE = 1000  # about base's, on a fast card
+MOST_COMPILED_SHAPES = 3  # torch stops compiling a function after 8 variants
 
 
 @contextmanager
-def tuned(model: Any, usual_shape: tuple[int, ...], compile_layers: bool) -> Iterator[None]:
-    """`usual_shape` is that of the labels of nearly every batch."""
+def tuned(model: Any, forward: PackedForward | None = None) -> Iterator[None]:
+    """A CPU has a `forward` only if its steps are compiled."""
     with ExitStack() as stack:
         if model.device.type == "cpu":
             stack.enter_context(plain_attention(model))
             if platform.libc_ver()[0] == "glibc":
                 stack.enter_context(retained_memory())
-        if compile_layers:
-            stack.enter_context(replaced(model, "forward", CompiledForward(model, usual_shape)))
+        if model.device.type == "cuda":
+            stack.enter_context(without_cudnn_attention())
+        if forward is not None:
+            stack.enter_context(replaced(model, "forward", forward))
         yield
 
 
@@ -35,9 +42,16 @@ def compiling_pays(args: Any, steps: int, minutes: float | None) -> bool:
     return args.device.type == "cuda" and is_long
 
 
+def shapes_to_compile(batches: Any, steps: int, minutes: float | None) -> list[Shape]:
+    """The usual one, and those of long pairs if the run will meet them often enough."""
+    epochs = min(steps, (minutes or math.inf) * GPU_STEPS_A_MINUTE) / len(batches.steps)
+    usual, *wide = sorted(batches.groups, key=lambda group: -group.batch_count)
+    repaid = [group for group in wide if epochs * group.batch_count >= STEPS_THAT_REPAY_COMPILING]
+    return [batches.shape(group) for group in (usual, *repaid)][:MOST_COMPILED_SHAPES]
+
+
 def reason_not_to_compile(model: torch.nn.Module, args: Any, is_sharded: bool) -> str | None:
     reasons = {
-        "fp16's loss scale is not known when the compiled step takes its gradients": args.mixed_precision == "fp16",
         "torch_compile compiles the model in its own way": args.torch_compile,
         "FSDP or DeepSpeed manages the weights": is_sharded,
         "the layers use gradient checkpointing": is_checkpointed(model),

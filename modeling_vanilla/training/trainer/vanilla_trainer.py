@@ -16,24 +16,26 @@ from transformers.integrations.neftune import activate_neftune, deactivate_neftu
 from transformers.trainer import DEFAULT_PROGRESS_CALLBACK, PrinterCallback
 from transformers.trainer_utils import speed_metrics
 
+from ...acceleration.step_check import kept_random_numbers
 from ...console import notice
 from ...data.swapped_dataset import SwappedDataset
 from ...errors import UserError
 from ...model.configuration_transformer import VanillaConfig
-from .arguments import Additions, VanillaTrainingArguments
+from .arguments import Additions, VanillaTrainingArguments, mixed_dtype
 from .budget import Budget
 from .checkpoints import AtomicCheckpoints, saved_tally
 from .conflicts import is_set, refuse_ignored_arguments
 from .guards import Interruption, NonFiniteSteps
 from .loader import CountedBatches, loader_for, packed_batches
 from .muon import MuonAdamW
+from .packed_forward import PackedForward
 from .padding import PaddingCollator, reason_to_pad
 from .progress_bar import ProgressBar
 from .pushing import AllowListedUploads
 from .r_drop import r_drop_loss
 from .schedule import default_peak_rate, rate_factor
 from .sharding import refuse_wrong_sharding
-from .speedups import compiling_pays, reason_not_to_compile, tuned
+from .speedups import compiling_pays, reason_not_to_compile, shapes_to_compile, tuned
 
 
 class Events(TrainerCallback):
@@ -144,16 +146,19 @@ class VanillaTrainer(AtomicCheckpoints, AllowListedUploads):
             if additions.r_drop:
                 raise UserError("r_drop needs packed batches, but get_train_dataloader has been replaced.")
             return
-        rows, _, target_width = self.batches.shape(max(self.batches.groups, key=len))
         if additions.r_drop:
             self.equipment.enter_context(r_drop_loss(model, additions.r_drop))
-            rows *= 2
         wanted, obstacle = additions.compile_layers, reason_not_to_compile(model, args, self.is_sharded)
         if wanted and obstacle:
             notice(f"Training without compile_layers, because {obstacle}.")
         if wanted is None:
             wanted = compiling_pays(args, self.state.max_steps, additions.max_minutes)
-        self.equipment.enter_context(tuned(model, (rows, target_width), wanted and not obstacle))
+        forward = None
+        if not obstacle and (wanted or args.device.type != "cpu"):
+            shapes = shapes_to_compile(self.batches, self.state.max_steps, additions.max_minutes) if wanted else []
+            dtype, copies = mixed_dtype(args) or model.dtype, 2 if additions.r_drop else 1
+            forward = PackedForward(model, dtype, shapes, self.accelerator.scaler, copies)
+        self.equipment.enter_context(tuned(model, forward))
 
     # Batches
 
@@ -227,7 +232,7 @@ class VanillaTrainer(AtomicCheckpoints, AllowListedUploads):
         if self.optimizer is None and self.additions.muon:
             args = self.args
             adam = {"lr": args.learning_rate, "betas": (args.adam_beta1, args.adam_beta2), "eps": args.adam_epsilon}
-            self.optimizer = MuonAdamW(model or self.model, args.weight_decay, args.bf16, **adam)
+            self.optimizer = MuonAdamW(model or self.model, args.weight_decay, mixed_dtype(args), **adam)
         return super().create_optimizer(model)
 
     def create_scheduler(self, num_training_steps: int, optimizer: Any = None) -> Any:
@@ -248,8 +253,7 @@ class VanillaTrainer(AtomicCheckpoints, AllowListedUploads):
         is_single = dataset is not None and not isinstance(dataset, dict | str)
         args = self.args
         started = time.time()
-        devices = [self.args.device] if self.args.device.type == "cuda" else []
-        with torch.random.fork_rng(devices):  # validating must not change the dropout masks that follow
+        with kept_random_numbers(args.device):  # validating must not change the dropout masks that follow
             if self.needs_stock_evaluation or not is_single or self.reason_not_to_pack(dataset):
                 return super().evaluate(eval_dataset, ignore_keys, metric_key_prefix, **options)
             batches = self.pack(dataset, args.eval_batch_size if is_set(args, "per_device_eval_batch_size") else None)
