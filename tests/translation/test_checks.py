@@ -30,6 +30,8 @@ def kinds(source, translation, languages="en de", **options):
         ("60 miles away", "rund 100 km entfernt", "en de"),
         ("a 50% tax on 250 m2", "eine 50 %-Steuer auf 250 m²", "en de"),
         ("20世纪30年代", "the 1930s", "zh en"),
+        ("142 million", "1억 4천 2백만", "en ko"),
+        ("2배", "double", "ko en"),
         ("page 42", "صفحة ٤٢", "en ar"),
         ("COVID-19 and MP3", "Covid-19 und MP3-Dateien", "en de"),
         ("No, no, no, no!", "Nein, nein, nein, nein!", "en de"),

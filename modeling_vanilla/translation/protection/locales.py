@@ -33,6 +33,10 @@ OTHER_SCALES = {
     "zh": {"千": 1000, "百": 100, "萬": 10**4, "億": 10**8},
     "ja": {"千": 1000, "百": 100},
 }
+OTHER_NUMBER_WORDS = {
+    "en": {1: "once single", 2: "twice double duo pair couple both", 3: "triple trio", 10: "decade teen", 12: "dozen"},
+    "de": {2: "doppel beide paar", 10: "jahrzehnt", 12: "dutzend"},
+}
 BELOW_ZERO = ["minus", "below", "negative", "unter null", "bajo cero", "sous zéro", "영하", "零下", "氷点下", "мороз"]
 LEXICON = [*range(101), *range(200, 1001, 100), *range(2000, 10001, 1000)]
 WORD_START = Pattern(r"(?<![^\W\d_\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}])[^\W\d_] | [\p{Han}\p{Thai}]")
@@ -149,6 +153,8 @@ class Conventions:
             for spelling in self.spellings(value):
                 words |= {spelling.removeprefix(one): value for one in self.spellings(1) if spelling.startswith(one)}
         words |= {word[:-1] + "ies": value for word, value in words.items() if word.endswith("ty")}  # the sixties
+        others = OTHER_NUMBER_WORDS.get(self.language, {})
+        words |= {word: value for value, text in others.items() for word in text.split()}
         return {word: value for word, value in words.items() if word}
 
     def numbers_in_words(self, text: str) -> list[tuple[int, int, int]]:

@@ -156,7 +156,7 @@ class NumberMatch:
                 exact = in_metric_units(number, side.text)
                 for metric in other.numbers[:FEW] if exact else ():
                     is_close = any(abs(float(a) - abs(e)) <= 0.08 * abs(e) for e in exact for a in metric.amounts)
-                    if is_close and METRIC.match(other.text, metric.digits_end):
+                    if is_close and METRIC.match(other.text, metric.digits_end if metric.scale == 1 else metric.end):
                         self.forget({number, metric})
                         break
 

@@ -88,10 +88,10 @@ def numbers_in(text: str, language: Conventions) -> list[Number]:
         done = number.end
         if numbers and continues(numbers[-1], number, text):
             first = numbers[-1]
-            total = min(first.amounts) + min(number.amounts)
-            if number.scale > first.scale:  # 3천 500만
-                myriads = 10 ** (4 * ((len(str(number.scale)) - 1) // 4))
-                total = min(first.amounts) * myriads + min(number.amounts)
+            # In 1억 4천 2백만, the last scale also multiplies the thousands before it.
+            myriads = 10 ** (4 * ((len(str(number.scale)) - 1) // 4))
+            thousands = min(first.amounts) % 10**4 if first.scale < 10**4 else 0
+            total = min(first.amounts) + thousands * (myriads - 1) + min(number.amounts)
             first.values, first.scale, first.end = {total / number.scale}, number.scale, number.end
             first.digits, first.unit = text[first.digits_start : number.digits_end], first.unit or number.unit
         else:
@@ -116,6 +116,8 @@ def continues(first: Number, second: Number, text: str) -> bool:
     if not (
         first.scale > 1 and (unspaced or second.scale > 1) and gap in ("", " ") and second.values and not first.unit
     ):
+        return False
+    if len(first.digits) > 20:
         return False
     return min(second.amounts) < first.scale or first.scale < 10**4 <= second.scale
 
