@@ -1,6 +1,5 @@
 """The output layer and the loss of a packed batch, with their gradients taken in the same pass."""
 
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -10,27 +9,27 @@ from ..model.layer_ops import is_plain
 from ..model.loss import IGNORED, chunk_size, chunked_loss, smoothed_loss
 from .cuda.kernel_choice import in_whole_tiles
 
-Penalty = Callable[[Tensor], tuple[Tensor, Tensor]]  # logits -> a further loss for each token, and its gradient
 
-
-def output_loss(
-    hidden: Tensor, lm_head: nn.Linear, labels: Tensor, smoothing: float, penalty: Penalty | None = None
-) -> Tensor:
-    """Equals `chunked_loss`, which computes each chunk of logits twice, plus the `penalty`."""
-    hidden, labels, device = hidden.flatten(0, -2), labels.flatten(), hidden.device.type
-    dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else hidden.dtype
+def output_loss(hidden: Tensor, lm_head: nn.Linear, labels: Tensor, smoothing: float, r_drop: float = 0.0) -> Tensor:
+    """Equals `chunked_loss`, which computes each chunk of logits twice, plus the `disagreement` at α = `r_drop`."""
+    hidden, labels, dtype = hidden.flatten(0, -2), labels.flatten(), product_dtype(hidden)
     # float16 gradients need the loss scale, which is only known in the backward pass.
     if torch.is_grad_enabled() and is_plain(lm_head) and dtype != torch.float16:
         size = chunk_size(labels, lm_head)
         weight, bias = lm_head.weight, lm_head.bias
         with torch.autocast(hidden.device.type, enabled=False):  # CUDA's would make fp32 copies of the logits
-            return OutputLayerLoss.apply(hidden.to(dtype), weight, bias, labels, smoothing, penalty, size)
+            return OutputLayerLoss.apply(hidden.to(dtype), weight, bias, labels, smoothing, r_drop, size)
 
     def loss_of(logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
         loss = smoothed_loss(logits, labels, smoothing)
-        return loss if penalty is None else loss + (penalty(logits.to(loss.dtype))[0] * (labels != IGNORED)).sum()
+        return loss + (disagreement(logits.to(loss.dtype), r_drop)[0] * (labels != IGNORED)).sum() if r_drop else loss
 
     return chunked_loss(hidden, lm_head, labels, smoothing, loss_of)
+
+
+def product_dtype(x: Tensor) -> torch.dtype:
+    """What a linear layer would compute in."""
+    return torch.get_autocast_dtype(x.device.type) if torch.is_autocast_enabled(x.device.type) else x.dtype
 
 
 def losses_and_gradient(logits: Tensor, labels: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:
@@ -49,6 +48,19 @@ def losses_and_gradient(logits: Tensor, labels: Tensor, smoothing: float) -> tup
     return losses, p.sub_(spread).index_put_(right, (p_right - spread - (1 - smoothing)).to(p.dtype))
 
 
+def disagreement(logits: Tensor, alpha: float) -> tuple[Tensor, Tensor]:
+    """Rows 2i and 2i + 1 predict p and q for one token. Their terms sum to α/2 (KL(p‖q) + KL(q‖p)); and the gradient.
+
+    That sum of divergences is (p - q) · (log p - log q), in which the logits can stand for the logarithms.
+    """
+    twins = logits.unflatten(0, (-1, 2))
+    p = twins.softmax(-1)
+    weighted = p * (twins - twins.flip(1))
+    terms = weighted.sum(-1, keepdim=True)
+    gradient = torch.addcmul(weighted, p, 1 - terms).sub_(p.flip(1))
+    return alpha / 2 * terms.flatten(), gradient.mul_(alpha / 2).flatten(0, 1)
+
+
 class OutputLayerLoss(torch.autograd.Function):
     """The output layer and the loss together. Each chunk of logits yields its gradients at once, and is dropped."""
 
@@ -60,7 +72,7 @@ class OutputLayerLoss(torch.autograd.Function):
         bias: Tensor | None,
         labels: Tensor,
         smoothing: float,
-        penalty: Penalty | None,
+        r_drop: float,
         size: int,
     ) -> Tensor:
         matrix, offset, vocab_size = (
@@ -77,8 +89,8 @@ class OutputLayerLoss(torch.autograd.Function):
         for x, y in zip(hidden.split(size), labels.split(size), strict=True):
             logits = nn.functional.linear(x, matrix, offset)[:, :vocab_size]
             loss, gradient = losses_and_gradient(logits, y, smoothing)
-            if penalty is not None:
-                more_loss, more_gradient = penalty(logits)
+            if r_drop:
+                more_loss, more_gradient = disagreement(logits, r_drop)
                 loss, gradient = loss + more_loss, gradient.add_(more_gradient)
             del logits
             gradient = in_whole_tiles(gradient, dim=1) if is_tiled else gradient

@@ -24,7 +24,9 @@ def python(*arguments, **environment):
 
 @pytest.mark.parametrize("target", [{}, AVX2], ids=["this processor", "AVX2"])
 def test_the_kernels_pass_their_tests_with_bounds_checks(target):
-    files = [f"tests/acceleration/{name}.py" for name in ("test_kernels", "test_kernel_search")]
+    files = [
+        f"tests/acceleration/{name}.py" for name in ("test_kernels", "test_kernel_search", "test_training_kernels")
+    ]
     python("-m", "pytest", "-qx", "-p", "no:cacheprovider", *files, NUMBA_BOUNDSCHECK="1", **target)
 
 

@@ -4,9 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional
 
+from modeling_vanilla.acceleration.output_loss import disagreement
 from modeling_vanilla.errors import UserError
 from modeling_vanilla.model import loss as loss_module
-from modeling_vanilla.training.trainer.r_drop import disagreement, r_drop_loss
+from modeling_vanilla.training.trainer.r_drop import r_drop_loss
 from tests.toys import toy_model
 from tests.training.helpers import Gradients, small_trainer
 

@@ -3,7 +3,7 @@
 import ctypes
 import math
 import platform
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -11,7 +11,7 @@ import torch
 
 from ...acceleration.cuda.kernel_choice import without_cudnn_attention
 from ...model.layer_ops import has_hooks
-from .packed_forward import PackedForward, Shape
+from .packed_forward import Shape
 from .summed_loss import replaced
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX = -1, -3, -4  # glibc's malloc.h
@@ -22,8 +22,8 @@ MOST_COMPILED_SHAPES = 3  # torch stops compiling a function after 8 variants
 
 
 @contextmanager
-def tuned(model: Any, forward: PackedForward | None = None) -> Iterator[None]:
-    """A CPU has a `forward` only if its steps are compiled."""
+def tuned(model: Any, forward: Callable[..., Any] | None = None) -> Iterator[None]:
+    """`forward` stands in for the model's own."""
     with ExitStack() as stack:
         if model.device.type == "cpu":
             stack.enter_context(plain_attention(model))

@@ -25,6 +25,7 @@ from .arguments import Additions, VanillaTrainingArguments, mixed_dtype
 from .budget import Budget
 from .checkpoints import AtomicCheckpoints, saved_tally
 from .conflicts import is_set, refuse_ignored_arguments
+from .cpu_kernels import kernel_forward
 from .guards import Interruption, NonFiniteSteps
 from .loader import CountedBatches, loader_for, packed_batches
 from .muon import MuonAdamW
@@ -158,6 +159,9 @@ class VanillaTrainer(AtomicCheckpoints, AllowListedUploads):
             shapes = shapes_to_compile(self.batches, self.state.max_steps, additions.max_minutes) if wanted else []
             dtype, copies = mixed_dtype(args) or model.dtype, 2 if additions.r_drop else 1
             forward = PackedForward(model, dtype, shapes, self.accelerator.scaler, copies)
+        elif not self.is_sharded:
+            step_tokens = int(self.batches.targets.lengths.sum()) / len(self.batches.steps)
+            forward = kernel_forward(model, args, self.state.max_steps * step_tokens)
         self.equipment.enter_context(tuned(model, forward))
 
     # Batches
