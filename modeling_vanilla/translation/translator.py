@@ -1,7 +1,7 @@
 """Text in, text out."""
 
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
@@ -43,6 +43,8 @@ class PairScore:
 
 class Translator:
     """Translates text with a model and its tokenizer. The model's weights, device and mode stay as they are."""
+
+    writer_class: Callable[..., Writer] = Writer  # every use that `n_best` makes of the model goes through it
 
     def __init__(self, model: Any, tokenizer: Any, precision: str = "auto") -> None:
         self.model, self.tokenizer, self.precision = model, tokenizer, precision
@@ -118,7 +120,7 @@ class Translator:
         prepare = Preparer(alphabet, languages, limit, split_sentences, finder, glossary)
 
         with self.evaluating():
-            writer = Writer(self.model, self.tokenizer, n, {"precision": self.precision, **generate_options})
+            writer = self.writer_class(self.model, self.tokenizer, n, {"precision": self.precision, **generate_options})
             repairer = Repairer(writer, prepare, Reader(alphabet if finder else None, glossary))
             recaller = None if memory is None else Recaller(as_memory(memory, *astuple(languages)), repairer)
             rows: list[Row] = []
