@@ -12,6 +12,7 @@ from .model.modeling_transformer import VanillaForConditionalGeneration, Vanilla
 from .translation.pipeline import register_pipeline
 
 if TYPE_CHECKING:
+    from .documents.translating import translate_content, translate_document
     from .training.trainer.arguments import VanillaTrainingArguments
     from .training.trainer.vanilla_trainer import VanillaTrainer
     from .translation.marked import MarkedText, Span
@@ -31,6 +32,8 @@ __all__ = [
     "VanillaModel",
     "VanillaTrainer",
     "VanillaTrainingArguments",
+    "translate_content",
+    "translate_document",
 ]
 
 VanillaForConditionalGeneration.engine = FastEngine()
@@ -48,6 +51,8 @@ _LAZY = {
     "Translator": ".translation.translator",
     "VanillaTrainer": ".training.trainer.vanilla_trainer",
     "VanillaTrainingArguments": ".training.trainer.arguments",
+    "translate_content": ".documents.translating",
+    "translate_document": ".documents.translating",
 }
 
 

@@ -78,3 +78,8 @@ def match_tags(found: Tag | None, wanted: Tag | None) -> Match:
     if found.region and wanted.region and found.region != wanted.region:
         return Match.OTHER_REGION
     return Match.EQUIVALENT if found == wanted else Match.COMPATIBLE
+
+
+def is_right_to_left(code: str) -> bool:
+    tag = parse_tag(code)
+    return tag is not None and tag.script in ("Arab", "Hebr", "Thaa", "Syrc", "Nkoo", "Adlm", "Rohg")

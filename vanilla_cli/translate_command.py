@@ -6,12 +6,15 @@ import os
 import sys
 from typing import IO
 
+from .document_options import add_document_options, is_document, memory_from, run_document
 from .model_options import add_model_options, positive, search_options, translator_from
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("texts", nargs="*", metavar="TEXT", help="what to translate (default: standard input)")
-    parser.add_argument("--input", metavar="FILE", help="translate this file, a line out for each line in")
+    parser.add_argument(
+        "--input", metavar="FILE", help="translate this document, folder of documents, or lines of text"
+    )
     parser.add_argument("--output", metavar="FILE", help="write here, once all is done (default: standard output)")
     parser.add_argument("--encoding", default="utf-8", metavar="NAME", help="of the files read (default: utf-8)")
     parser.add_argument("--no-split", action="store_true", help="take each line as one sentence")
@@ -23,13 +26,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     kinds = parser.add_mutually_exclusive_group()
     kinds.add_argument("--n-best", type=positive, metavar="N", help="write N translations and scores, as JSON Lines")
     kinds.add_argument("--score", metavar="FILE", help="score these translations of --input, as JSON Lines")
+    add_document_options(parser)
     add_model_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from modeling_vanilla.errors import UserError
 
-    for option in ("input", "output", "glossary", "score"):
+    for option in ("input", "output", "glossary", "score", "report"):
         if getattr(args, option) == "":  # an unset variable in a script: the standard stream is not what it meant
             raise UserError(f"--{option} is empty. Give it the name of a file.")
     if args.texts and args.input:
@@ -37,7 +41,7 @@ def run(args: argparse.Namespace) -> None:
     if args.score and (not args.input or args.glossary):
         raise UserError("--score takes its sources from --input, and uses no --glossary.")
     if args.columns and not args.glossary:
-        raise UserError("--columns names the columns of a --glossary. The input is plain text.")
+        raise UserError("--columns names the columns of a --glossary. For the input's, use --text-columns.")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:
@@ -51,6 +55,7 @@ def translate(args: argparse.Namespace) -> None:
     from modeling_vanilla.translation.files import score_files, translate_file
     from modeling_vanilla.translation.protection.glossary import Glossary
 
+    whole = is_document(args)
     translator, output, glossary = translator_from(args), args.output or sys.stdout, None
     if args.score:
         score_files(translator, args.input, args.score, output, encoding=args.encoding)
@@ -61,17 +66,19 @@ def translate(args: argparse.Namespace) -> None:
         config = translator.model.config
         languages = {"source_lang": config.source_lang, "target_lang": config.target_lang}
         glossary = Glossary.from_file(args.glossary, columns=args.columns, encoding=args.encoding, **languages)
-    translate_file(
-        translator,
-        args.input or typed_text(args.texts),
-        output,
-        n_best=args.n_best,
-        encoding="utf-8" if args.texts else args.encoding,
-        split_sentences=not args.no_split,
-        protect=args.protect or not args.no_protect,
-        glossary=glossary,
+    options = {
+        "split_sentences": not args.no_split,
+        "protect": args.protect or not args.no_protect,
+        "glossary": glossary,
+        "memory": memory_from(args, translator),
         **search_options(args),
-    )
+    }
+    source = args.input or typed_text(args.texts)
+    if whole:
+        run_document(args, translator, source, **options)
+    else:
+        encoding = "utf-8" if args.texts else args.encoding
+        translate_file(translator, source, output, n_best=args.n_best, encoding=encoding, **options)
 
 
 def typed_text(texts: list[str]) -> IO[bytes]:

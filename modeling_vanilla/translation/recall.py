@@ -36,11 +36,11 @@ class Recaller:
         """A memory that was made from a word processor's files has no tags, so the text is also tried without them."""
         spans = [part for part in parts if isinstance(part, Span)]
         source, translated = text_of(parts), None
-        if all(span.text for span in spans) and (stored := self.memory.get(source)):
+        if stored := all(span.text for span in spans) and self.stored(source):
             translated = with_spans(stored, spans)
         if not translated and spans and all(span.role != "break" for span in spans):
             source = text_of(without_tags(parts))
-            if stored := self.memory.get(source):
+            if stored := self.stored(source):
                 translated = self.with_tags(stored, parts)
         if not translated or not stored:
             return None
@@ -56,6 +56,11 @@ class Recaller:
         before, after = (part if isinstance(part, str) else "" for part in (parts[0], parts[-1]))
         spaced = [before[: len(before) - len(before.lstrip())], *translated.parts, after[len(after.rstrip()) :]]
         return Translation(merged(spaced), findings=(*findings, *translated.findings), origin="memory")
+
+    def stored(self, source: str) -> str | None:
+        """A line's translation is one line, however it was wrapped in the memory."""
+        found = self.memory.get(source)
+        return found if not found or "\n" in source.strip() else " ".join(found.splitlines())
 
     def with_tags(self, stored: str, parts: Sequence[Part]) -> Translation | None:
         """The model says which words of the stored translation each tag belongs to, and changes none of them."""

@@ -15,7 +15,7 @@ WORD_PROCESSED = re.compile(r"\.(doc[xm]?|dotx|ppt[xm]?|od[tp]|rtf|idml|icml|mif
 
 
 @dataclass
-class Document:
+class FileFacts:
     """What one `file` element says of all its units."""
 
     languages: Languages
@@ -53,7 +53,7 @@ def declared_entries(path: str, encoding: str) -> Iterator[tuple[Entry, Language
                 yield judge_entry(source, target, line, "untranslated" if is_excluded else state), document.languages
 
 
-def describe(file: Element, attributes: dict[str, str], first_unit: Element) -> Document:
+def describe(file: Element, attributes: dict[str, str], first_unit: Element) -> FileFacts:
     def language(side: str, *names: str) -> str | None:
         text: Element = next(first_unit.iter("{*}" + side), {})
         labels = [*map(attributes.get, names), text.get(XML_LANG)]
@@ -62,7 +62,7 @@ def describe(file: Element, attributes: dict[str, str], first_unit: Element) -> 
     namespaces = {f"{{{namespace}}}" for namespace in first_unit.nsmap.values()}
     word_processed = bool(WORD_PROCESSED.search(attributes.get("original", "")))
     header = child(file, "header")
-    return Document(
+    return FileFacts(
         (language("source", "source-language", "srcLang"), language("target", "target-language", "trgLang")),
         word_processed,
         is_phrase=PHRASE in namespaces,
@@ -71,7 +71,7 @@ def describe(file: Element, attributes: dict[str, str], first_unit: Element) -> 
     )
 
 
-def read_trans_unit(unit: Element, document: Document) -> Iterator[tuple[str, str, int, str | None]]:
+def read_trans_unit(unit: Element, document: FileFacts) -> Iterator[tuple[str, str, int, str | None]]:
     """XLIFF 1.2, where a unit may be divided into marked sentences."""
     codes = Codes(document.tags, document.locked, document.word_processed)
     parts = {local_name(part): part for part in reversed(unit)}
@@ -98,7 +98,7 @@ def sentences_of(element: Element | None, codes: Codes) -> dict[str, str]:
     return {mark.get("mid"): text_of(mark, codes) for mark in element.iter("{*}mrk") if mark.get("mtype") == "seg"}
 
 
-def read_segments(unit: Element, document: Document) -> Iterator[tuple[str, str, int, str | None]]:
+def read_segments(unit: Element, document: FileFacts) -> Iterator[tuple[str, str, int, str | None]]:
     """XLIFF 2."""
     originals = child(unit, "originalData")
     data = {} if originals is None else {data.get("id"): text_of(data) for data in originals}

@@ -1,0 +1,1 @@
+"""A file in, the same kind of file out."""
