@@ -113,7 +113,7 @@ def test_the_check_leaves_dropout_on_and_uses_no_random_numbers(tmp_path, monkey
 
 def test_the_switched_dropout_keeps_its_rate_and_the_mean():
     torch.manual_seed(0)
-    dropped = compiled_step.dropout(0.25, torch.ones(()), torch.ones(100_000))
+    dropped = compiled_step.switched_dropout(0.25, torch.ones(()))(torch.ones(100_000))
     assert [float((dropped == 0).float().mean()), float(dropped.mean())] == pytest.approx([0.25, 1], abs=0.01)
 
 

@@ -1,14 +1,19 @@
 """Chooses whatever the recipe leaves open, from the size of the corpus, the budget and the machine."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import count, takewhile
 from typing import Any
 
 import torch
 
+from ...acceleration.devices import memory_of
 from ...model.configuration_transformer import PRESETS, VanillaConfig
+from ...model.loss import GPU_CHUNK
 from ..trainer.conflicts import REPLACES
 from .recipe import BUDGET, Recipe
+from .speed import Speedometer
 
 BYTES_PER_TOKEN = 4.3  # roughly, for sizing before there is a tokenizer
 SWAPS = 0.03
@@ -28,14 +33,20 @@ SIZES = [
 class Machine:
     is_gpu: bool
     flops: float  # sustained in training, over all processes; a rough guess, but the same one every time
+    measure: Callable[[VanillaConfig], float] | None = None  # target tokens a second, if the budget is in minutes
 
     @classmethod
     def of(cls, args: Any) -> "Machine":
-        if args.device.type == "cpu":
-            return cls(False, args.world_size * torch.get_num_threads() ** 0.8 * (1.3e11 if args.bf16 else 5e10))
-        return cls(True, args.world_size * (1e14 if args.bf16 else 5e12))
+        """Only a timed run is measured. Any other must get the same plan every time."""
+        if is_gpu := args.device.type != "cpu":
+            flops = 1e14 if args.bf16 else 1.5e13 if args.fp16 else 5e12
+        else:
+            flops = torch.get_num_threads() ** 0.8 * (1.3e11 if args.bf16 else 5e10)
+        return cls(is_gpu, args.world_size * flops, Speedometer(args) if args.max_minutes else None)
 
     def tokens_per_second(self, config: VanillaConfig) -> float:
+        if self.measure:
+            return self.measure(config)
         speed = self.flops / (6 * (layer_parameters(config) + config.vocab_size * config.d_model))
         return min(speed, 1e6) if self.is_gpu else speed  # a small model cannot keep a GPU busy
 
@@ -88,7 +99,7 @@ def choose_size(recipe: Recipe, corpus_bytes: int, machine: Machine) -> dict[str
 
     if recipe.preset:
         return with_vocabulary(PRESETS[recipe.preset])
-    return with_vocabulary(next((size for size in reversed(SIZES) if fits(size)), SIZES[0]))
+    return with_vocabulary([SIZES[0], *takewhile(fits, SIZES[1:])][-1])  # upwards: a large one is slow to measure
 
 
 def choose_plan(recipe: Recipe, config: VanillaConfig, corpus_tokens: int, valid_tokens: int, machine: Machine) -> Plan:
@@ -157,5 +168,16 @@ def micro_batches(config: VanillaConfig, batch_tokens: int, args: Any) -> int:
     """Into how many parts a process must cut its share of a step for memory's sake. The gradient is the same."""
     bytes_per_token = (60 if args.bf16 or args.fp16 else 120) * config.d_model
     bytes_per_token *= (config.encoder_layers + config.decoder_layers) * (2 if args.r_drop else 1)
-    room = 0.4 * torch.cuda.get_device_properties(args.device).total_memory if args.device.type == "cuda" else 2**31
-    return math.ceil(batch_tokens / args.world_size * bytes_per_token / room)
+    tokens = batch_tokens / args.world_size
+    if args.device.type == "cpu":
+        return math.ceil(tokens * bytes_per_token / 2**31)
+
+    # Each weight is there with two moments and four gradients. A graph keeps its memory, so it gets half of the rest.
+    memory, parameters = 0.9 * memory_of(args.device), layer_parameters(config) + config.vocab_size * config.d_model
+    room = max(memory - 28 * parameters, memory / 4) / 2
+    logit_bytes = (6 if args.bf16 else 14) * (2 if args.r_drop else 1)
+
+    def need(tokens: float) -> float:
+        return tokens * bytes_per_token + logit_bytes * min(tokens * config.vocab_size, GPU_CHUNK)
+
+    return next(parts for parts in count(1) if need(tokens / parts) <= room)

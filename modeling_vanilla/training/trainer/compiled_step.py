@@ -118,7 +118,7 @@ class CompiledSteps:
     def stand_ins(self, inputs: Batch) -> list[StandIn]:
         modules, longest = list(self.model.modules()), max(value.shape[1] for value in inputs.values())
         lookups = [self.position_lookup(module, longest) for module in modules if has_sinusoids(module)]
-        dropouts = [(each, "forward", partial(dropout, each.p, self.dropout_switch)) for each in self.switched]
+        dropouts = [(each, "forward", switched_dropout(each.p, self.dropout_switch)) for each in self.switched]
         compiled = [
             (module, name, compile_method(getattr(module, name)))
             for module in modules
@@ -130,12 +130,13 @@ class CompiledSteps:
     def position_lookup(self, stack: Any, length: int) -> StandIn:
         """The compiler would compute a sine in fp64 for every number of every token."""
         table = stack.encode_positions(torch.arange(length, device=self.device)[None])[0].to(stack.dtype)
-        return stack, "encode_positions", partial(rows_of, self.tables.setdefault((stack, length), table))
+        table = self.tables.setdefault((stack, length), table)
+        return stack, "encode_positions", lambda positions: table[positions]
 
 
-def dropout(rate: float, switch: Tensor, x: Tensor) -> Tensor:
-    """As the compiler itself spells it."""
-    return x * (torch.rand_like(x, dtype=torch.float32) >= rate * switch) * (1 / (1 - rate * switch))
+def switched_dropout(rate: float, switch: Tensor) -> Callable[[Tensor], Tensor]:
+    """As the compiler itself spells it. A `partial` would make it compile each layer anew."""
+    return lambda x: x * (torch.rand_like(x, dtype=torch.float32) >= rate * switch) * (1 / (1 - rate * switch))
 
 
 def is_unchanged(module: nn.Dropout) -> bool:
@@ -146,7 +147,3 @@ def is_unchanged(module: nn.Dropout) -> bool:
 def has_sinusoids(module: Any) -> bool:
     is_ours = getattr(getattr(module, "encode_positions", None), "__func__", None) is Stack.encode_positions
     return is_ours and module.config.positions == "sinusoidal"
-
-
-def rows_of(table: Tensor, positions: Tensor) -> Tensor:
-    return table[positions]
