@@ -19,7 +19,9 @@ from .pairs import nested, spans_of
 STEPS_A_BATCH = 4  # at a terminal, so that the bar moves
 
 
-def translate_segments(translator: Translator, documents: Sequence[Document], options: dict[str, Any]) -> None:
+def translate_segments(
+    translator: Translator, documents: Sequence[Document], options: dict[str, Any], shows_progress: bool = True
+) -> None:
     """A segment that repeats is translated once."""
     repeats: dict[Hashable, list[Segment]] = {}
     for document in documents:
@@ -27,7 +29,7 @@ def translate_segments(translator: Translator, documents: Sequence[Document], op
             repeats.setdefault(likeness(segment), []).append(segment)
     size = batch_characters(translator) // (STEPS_A_BATCH if console.is_terminal else 1)
     batches = full_batches(repeats.values(), size, lambda same: len(text_of(same[0].source)))
-    for batch in with_progress(batches, "Translating", len(repeats), unit="segments"):
+    for batch in with_progress(batches, "Translating", len(repeats), unit="segments") if shows_progress else batches:
         try:
             translations = translator.translate([first.for_translator() for first, *_ in batch], **options)
         except TextError as error:

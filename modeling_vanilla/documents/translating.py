@@ -107,6 +107,7 @@ class Job:
     encoding: str | None
     text_columns: Sequence[str | int]
     options: dict[str, Any]
+    shows_progress: bool = True
 
     def document(self, name: str, data: bytes, format: str) -> Document:
         if len(data) > MAX_BYTES:
@@ -122,7 +123,7 @@ class Job:
             options["memory"] = as_memory(options["memory"], documents[0].source_lang, documents[0].target_lang)
         documents = [replace(document, memory=options.get("memory")) for document in documents]
         writers = list(map(parse, documents))
-        translate_segments(self.translator, documents, options)
+        translate_segments(self.translator, documents, options, self.shows_progress)
         return [write() for write in writers], Review(documents)
 
 
