@@ -16,6 +16,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
@@ -58,6 +59,16 @@ def new_process():
     return ProcessPoolExecutor(1, get_context("spawn"))
 
 
+@contextmanager
+def dropped_on_failure(name, processes):
+    """A card may lack an engine's precision or its libraries. The others go on."""
+    try:
+        yield
+    except Exception as error:
+        print(f"- {name} failed: {error}", flush=True)
+        processes.pop(name).shutdown()
+
+
 def make_job(shape, sources, ngram):
     if shape == "all":
         return Job(f"all {len(sources):,} sentences, beam 4", sources, ngram=ngram)
@@ -79,14 +90,15 @@ def compare(job, processes, rounds, references):
         return min(elapsed, timed(name, setting)[0]) if elapsed < 1 else elapsed
 
     first, best, seconds, outputs = {}, {}, {name: [] for name in processes}, {}
-    for name, process in processes.items():
-        settings = process.submit(engines.settings, job).result()
-        first[name], _ = timed(name, settings[0])
-        best[name] = settings[0]
-        if len(settings) > 1:
-            tried = {setting: round(1000 * trial(name, setting)) for setting in settings}
-            best[name] = min(tried, key=tried.get)
-            print(f"{job.name}: {name} took, in ms for each setting, {tried}", file=sys.stderr)
+    for name, process in list(processes.items()):
+        with dropped_on_failure(name, processes):
+            settings = process.submit(engines.settings, job).result()
+            first[name], _ = timed(name, settings[0])
+            best[name] = settings[0]
+            if len(settings) > 1:
+                tried = {setting: round(1000 * trial(name, setting)) for setting in settings}
+                best[name] = min(tried, key=tried.get)
+                print(f"{job.name}: {name} took, in ms for each setting, {tried}", file=sys.stderr)
     for _ in range(rounds):
         for name in processes:
             elapsed, outputs[name] = timed(name, best[name])
@@ -139,12 +151,13 @@ def main():
             if not (folder / "vanilla").exists():
                 process.submit(engines.export, folder, args.model, args.preset, lines).result()
         processes = {name: new_process() for name in args.engines or DEFAULT_ENGINES[device]}
-        starting = [
-            process.submit(engines.start, name.split(":")[0], folder, device, name.split(":")[1], args.threads)
+        starting = {
+            name: process.submit(engines.start, name.split(":")[0], folder, device, name.split(":")[1], args.threads)
             for name, process in processes.items()
-        ]
-        for started in starting:
-            started.result()
+        }
+        for name, started in starting.items():
+            with dropped_on_failure(name, processes):
+                started.result()
 
         print(f"## {args.model or args.preset} on {device}, {args.threads} threads")
         if args.model:

@@ -67,6 +67,7 @@ def measure(name, job):
         if process.returncode:
             print(f"{name} failed:\n{process.stderr[-1500:]}", file=sys.stderr)
             return None
+        sys.stderr.writelines(line for line in process.stderr.splitlines(True) if "goes on without" in line)
         return json.loads(Path(scratch, "figures.json").read_text())
 
 
@@ -87,7 +88,7 @@ def main():
         encode_corpus(args, Path(folder))
         for preset, batch_tokens in rows:
             job = {"data": folder, "preset": preset, "vocab_size": args.vocab_size, "batch_tokens": batch_tokens}
-            job |= {"steps": args.steps or (500 if on_gpu else 6), "warm_steps": 25 if on_gpu else 2}
+            job |= {"steps": args.steps or (500 if on_gpu else 6), "warm_steps": 60 if on_gpu else 2}
             print(f"\n{preset}, {batch_tokens:,} tokens a step, {machine}, torch {torch.__version__}\n")
             print("| Contender | Target tokens/s | Ours is | Real target slots | Peak GiB | To first step |")
             print("|---|---|---|---|---|---|")

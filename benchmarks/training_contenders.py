@@ -51,10 +51,10 @@ def collator_for(job, model):
 def hardware_settings():
     import torch
 
-    from modeling_vanilla.training.trainer.arguments import has_fast_bf16
+    from modeling_vanilla.training.trainer.arguments import has_fast_bf16, has_only_fp16
 
     on_cpu = not torch.cuda.is_available()
-    return {"use_cpu": on_cpu, "bf16": has_fast_bf16(on_cpu)}
+    return {"use_cpu": on_cpu, "bf16": has_fast_bf16(on_cpu), "fp16": has_only_fp16()}
 
 
 class Stopwatch:
@@ -105,11 +105,12 @@ def time_trainer(job, trainer_class, arguments_class, model, **settings):
             return super().training_step(model, inputs, num_items_in_batch)
 
     class Tick(TrainerCallback):
-        def on_step_end(self, *args, **kwargs):
+        def on_step_end(self, args, state, control, **kwargs):
             watch.step_done(seen.pop())
+            control.should_training_stop = watch.steps == job.warm_steps + job.steps
 
-    steps = job.warm_steps + job.steps
-    args = arguments_class(job.scratch, max_steps=steps, save_strategy="no", seed=SEED, **settings)
+    # These are the first steps of a run as long as the paper's, so that it compiles what such a run would.
+    args = arguments_class(job.scratch, max_steps=100_000, save_strategy="no", seed=SEED, **settings)
     Timed(model, args, collator_for(job, model), load_pairs(job), callbacks=[Tick()]).train()
     return watch.figures()
 
@@ -166,13 +167,15 @@ def bucketed(job, compiled=False):
         return torch.nn.functional.cross_entropy(logits.flatten(0, 1), labels.flatten(), label_smoothing=0.1)
 
     loss_of = torch.compile(loss_of, dynamic=True) if compiled else loss_of
-    watch = Stopwatch(job)
+    watch, scaler = Stopwatch(job), torch.amp.GradScaler(device, enabled=hardware["fp16"])
+    dtype = torch.float16 if hardware["fp16"] else torch.bfloat16
     for step in range(steps):
         batch = batches[step % len(batches)]
-        with torch.autocast(device, torch.bfloat16, enabled=hardware["bf16"]):
+        with torch.autocast(device, dtype, enabled=hardware["bf16"] or hardware["fp16"]):
             loss = loss_of(**batch)
-        loss.backward()
-        optimizer.step()
+        scaler.scale(loss).backward()
+        scaler.step(optimizer)
+        scaler.update()
         optimizer.zero_grad()
         watch.step_done(batch["labels"])
     return watch.figures()

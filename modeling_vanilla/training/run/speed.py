@@ -1,5 +1,6 @@
 """How fast this machine trains a model of a given size: a few real steps on made-up pairs."""
 
+import math
 import time
 from copy import deepcopy
 from typing import Any
@@ -10,6 +11,7 @@ from ...acceleration.step_check import kept_random_numbers
 from ...model.configuration_transformer import VanillaConfig
 from ...model.modeling_transformer import VanillaForConditionalGeneration
 from ..trainer.arguments import UNLIMITED_STEPS, mixed_dtype
+from ..trainer.cpu_kernels import kernel_forward
 from ..trainer.muon import MuonAdamW
 from ..trainer.packed_forward import PackedForward
 from ..trainer.speedups import compiling_pays, tuned
@@ -40,8 +42,10 @@ def tokens_per_second(config: VanillaConfig, args: Any) -> float:
     batch = {name: ids.to(device) for name, ids in made_up_batch(config, device).items()}
     model = VanillaForConditionalGeneration(config).to(device).train()
     model.forward = torch.autocast(device.type, dtype, enabled=dtype is not None)(model.forward)
-    optimizer, forward = MuonAdamW(model, 0.1, dtype, lr=1e-4), None
-    if device.type != "cpu":
+    optimizer = MuonAdamW(model, 0.1, dtype, lr=1e-4)
+    if device.type == "cpu":
+        forward = kernel_forward(model, args, math.inf)
+    else:
         shape = (*batch["input_ids"].shape, batch["labels"].shape[1])
         is_replayed = compiling_pays(args, UNLIMITED_STEPS, args.max_minutes)
         forward = PackedForward(model, dtype or model.dtype, [shape] if is_replayed else [])
