@@ -41,9 +41,9 @@ def test_the_suffix_chooses_the_format_and_the_option_overrides_it(translate):
 
 
 def test_a_memory_and_a_report(translate):
-    Path("old.csv").write_text(f"en,de\n{ENGLISH[0]},Wie immer 7.\n")
+    Path("old.csv").write_text(f"en,de\n{ENGLISH[0]},Wie immer %s.\n")
     translate("--input site/page.md --output de.md --memory old.csv --report review.jsonl")
-    assert Path("de.md").read_text() == TRANSLATED.replace(GERMAN[0], "Wie immer 7.")
+    assert Path("de.md").read_text() == TRANSLATED.replace(GERMAN[0], "Wie immer %s.")
     rows = [json.loads(line) for line in Path("review.jsonl").read_text().splitlines()]
     rows.sort(key=lambda row: row["place"])
     assert [(row["place"], row["origin"]) for row in rows] == [
@@ -52,7 +52,7 @@ def test_a_memory_and_a_report(translate):
         ("line 5", "model"),
     ]
     assert (rows[0]["source"], rows[0]["findings"][0]["kind"]) == (ENGLISH[0], "added")
-    assert translate("--memory old.csv", stdin=ENGLISH[0]) == "Wie immer 7.\n"
+    assert translate("--memory old.csv", stdin=ENGLISH[0]) == "Wie immer %s.\n"
     assert translate("--report lines.html", stdin=ENGLISH[0] + "\n") == GERMAN[0] + "\n"
 
 
