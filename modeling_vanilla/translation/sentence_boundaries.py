@@ -16,6 +16,7 @@ UNQUOTED = str.maketrans(dict.fromkeys(QUOTES, " "))
 BULLET = re.compile(r"\s*+(?:[-*+•>]|#{1,6}|\d{1,3}[.)])\s+")
 QUOTE = re.compile(f"[{QUOTES}]")
 INNER_STOP = re.compile(r"[^\w\s,'’-]\W{0,20}\w")  # without one, the text is one sentence
+ABBREVIATION = re.compile(r"\b(?:Nos?|Nr|Art|Abs|Fig|Vol|Ch|Sec|pp?|S|ca)\.\s$")  # as in "No. 7"
 ORDINAL = re.compile(r"(?<![\d.,:])\d{1,3}\.\s$")
 ORDINALS_END_IN_A_DOT = {"de", "cs", "da", "et", "fi", "hr", "hu", "is", "lv", "nb", "no", "pl", "sk", "sl", "sr", "tr"}
 GERMAN_OPENERS = re.compile(  # words with which a sentence may begin, and that never follow an ordinal
@@ -46,6 +47,7 @@ def cuts_in(block: str, language: str) -> set[int]:
             cuts |= {cut for cut in inner if not QUOTE.search(text[cut - 2 : cut])}
     if bullet := BULLET.match(block):
         cuts.add(bullet.end())
+    cuts = {cut for cut in cuts if not (text[cut : cut + 1].isdigit() and ABBREVIATION.search(text, cut - 7, cut))}
     return {before_opening_tags(block, cut) for cut in cuts if not follows_ordinal(text, cut, language)}
 
 

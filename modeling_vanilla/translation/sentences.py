@@ -17,6 +17,7 @@ from .protection.marks import (
     BREAK,
     MARK,
     MARK_OF_ROLE,
+    POINT,
     TAG_MARKS,
     WORD,
     Found,
@@ -72,11 +73,12 @@ class Preparer:
             spans = take(remaining, line) if given else []
             if self.finder:
                 line, spans = self.finder(line, spans, markup, self.terms_in(line), languages)
-            in_line = iter(spans)
+            in_line, has_cells = iter(spans), BREAK in line
             pieces = split_sentences(line, languages.source_code, self.terms_in(line)) if self.split else cells(line)
             for piece in (piece for sentence in pieces for piece in split_long(sentence, self.fits)):
                 template = Sentence(piece, languages, prefix, take(in_line, piece) if spans else [])
-                template.is_fragment = self.finder is not None and (BREAK in line or len(piece) <= LONGEST_LABEL)
+                is_fragment = has_cells or piece.endswith(POINT) or len(piece) <= LONGEST_LABEL
+                template.is_fragment = is_fragment and self.finder is not None
                 row += self.prepare(template, decode=markup and self.finder is not None)
             row.append("\n")
         return row[:-1]

@@ -40,6 +40,7 @@ def test_every_sentence_of_every_paragraph_is_translated():
             '"Go home. It is late," she said. "Why?" he asked.',
             ['"Go home.', 'It is late," she said.', '"Why?" he asked.'],
         ),
+        ("He is No. 7 now. She is not.", ["He is No. 7 now.", "She is not."]),
         ("- A list item", ["A list item"]),
         ("<li>One thing</li><li>Another thing</li>", ["One thing", "Another thing"]),
     ],

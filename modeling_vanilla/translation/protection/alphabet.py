@@ -122,5 +122,6 @@ class Alphabet:
                 role = "opening" if sign in BRACKETS else "closing"
                 yield place(text, index, index + 1, role, name=BRACKETS.get(sign, sign), kind="symbol")
         else:
-            is_word = category == "Sc" or (category == "No" and not text[start - 1 : start].strip())  # € or ½
-            yield place(text, start, end, "word" if is_word else "point", kind="symbol")
+            is_number = category == "No" and not text[start - 1 : start].strip()  # ½, but not the ² of m²
+            role = "word" if is_number or category == "Sc" else "point"
+            yield place(text, start, end, role, kind="number" if is_number else "symbol")

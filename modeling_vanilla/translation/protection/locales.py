@@ -11,6 +11,7 @@ UNITS = {
     **{"%": "concentr-percent", "°C": "temperature-celsius", "°F": "temperature-fahrenheit", "°": "angle-degree"},
     **{"km/h": "speed-kilometer-per-hour", "km": "length-kilometer", "cm": "length-centimeter"},
     **{"mm": "length-millimeter", "kg": "mass-kilogram", "mg": "mass-milligram", "g": "mass-gram"},
+    **{"m": "length-meter"},
     **{"ml": "volume-milliliter", "ms": "duration-millisecond", "kW": "power-kilowatt", "kWh": "energy-kilowatt-hour"},
     **{"KB": "digital-kilobyte", "MB": "digital-megabyte", "GB": "digital-gigabyte", "TB": "digital-terabyte"},
     **{"Hz": "frequency-hertz", "MHz": "frequency-megahertz", "GHz": "frequency-gigahertz"},
@@ -112,7 +113,7 @@ class Conventions:
         return any(mentions(text, name[: max(3, len(name) - 1)]) for name in names if not name[0].isdigit())
 
     def names_unit(self, unit: str, text: str) -> bool:
-        return unit in text or not self.locale or any(mentions(text, name) for name in self.unit_names(unit))
+        return not self.locale or any(mentions(text, name) for name in (unit, *self.unit_names(unit)))
 
     @lru_cache  # noqa: B019 - there is one object for each language, and it lasts
     def unit_names(self, unit: str) -> set[str]:

@@ -44,7 +44,7 @@ VOID = {"img", "input", "wbr", "meta", "link"}
 INLINE = {"a", "b", "i", "u", "s", "em", "strong", "span", "small", "big", "font", "mark", "q", "sub", "sup", "tt"}
 VERBATIM = {"code", "kbd", "samp", "var", "pre", "script", "style", "math", "svg"}
 RAISED = {"sup", "sub"}
-READ_AS_TEXT = "'\"‘’‚“”„«»–—…-.,:;!?()\u00ad"
+READ_AS_TEXT = "'\"‘’‚“”„«»-.,:;!?()\u00ad"
 
 
 def markup_spans(text: str) -> list[Place]:
@@ -72,14 +72,17 @@ def markup_spans(text: str) -> list[Place]:
 
 def elements(text: str, tags: list[Place]) -> Iterator[Place]:
     """Gives each tag the role that its element has. Some elements are one span, from end to end."""
-    pairs = pair_up([tag.span for tag in tags])
+    pairs, done = pair_up([tag.span for tag in tags]), 0
     for index, (start, end, tag) in enumerate(tags):
+        if start < done:
+            continue
         if index in pairs:
             inside, outside = tags[pairs[index]][:2]
             is_verbatim = tag.name in VERBATIM or NOT_FOR_TRANSLATION.search(tag.text)
             is_raised = tag.name in RAISED and inside - end <= 60 and text.find(" ", end, inside) < 0
             if (is_verbatim or is_raised) and all(text.find(mark, end, inside) < 0 for mark in MARKS):
                 yield whole_element(text, start, outside, tag.name)
+                done = outside
                 continue
         if tag.name in BLOCKS:
             yield place(text, start, end, "break", kind="markup")

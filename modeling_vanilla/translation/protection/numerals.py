@@ -16,7 +16,7 @@ DIGITS = rf"""\d{{1,3}}(?:(?:{SPACE}|['’])\d{{3}}(?!\d))++(?:[.,]\d++)?
     | \d\d?/\d\d?/\d\d(?:\d\d)?(?!\d) | [1-9]/\d\d?(?![\d/]|[.,]\d)
     | (?!(?<=[\d\skc]m)[23]\b)(?:(?<![^\s(])\.)?\d++(?:[.,:٫٬]\d++)*+"""
 NUMERAL = Pattern(rf"(?P<sign>{SIGN})? (?:(?P<before>{CURRENCY}){SPACE}?|(?P<before>%))? (?P<digits>{DIGITS})")
-AFTER = Pattern(rf"{SPACE}?(?P<unit>{CURRENCY}|(?:{UNIT})(?!(?<=[a-zA-Z]){LETTER}))")
+AFTER = Pattern(rf"{SPACE}?(?P<unit>{CURRENCY}|(?!(?<=\d)m\b)(?:{UNIT})(?!(?<=[a-zA-Z]){LETTER}))")
 CLOCK = Pattern(
     rf"""{SPACE}?(?:(?i:(?P<half>[ap])\.?{SPACE}?m\b | uhr\b | o.clock | h(?![a-z]) | heures | час)
     | 시(?!간) | [点時时] | GMT | [A-Z][SD]T\b)"""

@@ -21,7 +21,8 @@ PRINTF = rf"""(?<![\d.,])(?:\d++(?:[.,]\d++)?[ ]?)?%% | (?<!\d)%(?!(?<=\d[ ]%)-?
     [A-Za-z_]{{3,}}+% | {FLAGS}(?:[diufg](?:[a-z]{{1,2}}{END})? | [sxXeEGFcrpoSqvmn@] | <PRI\w++>)
     | L?[1-9](?!\d) | %)"""
 VARIABLE = rf"""{START}\$(?:[A-Za-z_]\w*+\$? | [@*?\#]) | \$\w*+\([^(){MARKS}]*+\)
-    | \[\[[\w. ]++\]\] | <%=[^<>{MARKS}]*+> | <\?=[^<>{MARKS}]*+> | (?<!\S):[a-z][a-z_]++:?"""
+    | \[\[[\w. ]++\]\] | \[[A-Z][A-Z_ ]{{2,30}}+\](?![(\[])
+    | <%=[^<>{MARKS}]*+> | <\?=[^<>{MARKS}]*+> | (?<!\S):[a-z][a-z_]++:?"""
 STATEMENT = rf"""\{{%[^{{}}{MARKS}]*+\}} | \{{\#[^{{}}{MARKS}]*\#\}}
     | \{{\{{[\#/^][^{{}}{MARKS}]*+\}}\}} | \{{\{{else\}}\}}"""
 
@@ -35,6 +36,7 @@ HANDLE = (
 NAME = rf"(?:{LETTER}|{BRACES}|[-.+~*@%$]){{1,255}}+"  # of a file or a folder
 PATH_REST = rf"(?=[A-Za-z_.{{$%])(?:{LETTER}|{BRACES}|[-.+~*@%$/])+(?<![.*])"
 PATH = rf"""(?<!{LETTER}|[/.<)\]}}%])(?:~|\.\.?)?/{PATH_REST}
+    | (?<![^\s(])(?:[\w.-]{{1,63}}+/){{2,12}}+(?!\w)
     | (?:{START}[A-Z]:|(?<!\S)\\|%\w++%)\\(?:{NAME}(?:[ ][A-Z(][\w()]*+){{0,2}}\\){{0,40}}+(?:{LETTER}|[-.](?=\w))*+"""
 DOTTED = rf"""(?<!{LETTER}|[.-])(?:
       (?:[\w.-]{{1,63}}+/){{0,12}}(?=[\d-]*+[^\W\d])(?:{LETTER}|-){{1,63}}+(?:\.(?:{LETTER}|-){{1,63}}){{0,8}}
@@ -75,11 +77,13 @@ PROSE = Pattern(
     | (?P<placeholder>(?:(?<!\S)(?:0x|--?|\#|v)(?=[%{{]))?(?:{BRACES}|{PRINTF}|{VARIABLE})(?:/{PATH_REST})?)
     | (?P<address>{URL}|{EMAIL}|{HANDLE}|{PATH}|{DOTTED})
     | (?P<code>{OPTION}|{IDENTIFIER}|{FORMULA}|{PHONE}|{DIGITS}|(?P<mixed>{CODE}))
-    | (?P<name>{BRAND})"""
+    | (?P<name>{BRAND})
+    | (?P<symbol>(?<![^ ])(?:&|(?P<sign>[+=<>*\#~^|&]{{1,3}}))(?![^ ]))
+    | (?P<access_key>(?<!&|[A-Z](?=&[A-Z]))&(?=\p{{L}})(?!\w{{1,32}};))"""
 )
 # Every span above has one of these, which are far quicker to look for.
 SIGN = re.compile(
-    r"""[-{%$@#/\\_<>=^&\[+*×≤≥≠.:(A-Z\d](?: (?<=[^-.:(A-Z\d]) | (?<=[.:])\w | (?<=\()\) | (?<=[a-z][A-Z])
+    r"""[-{%$@#/\\_<>=^&~\[+*×≤≥≠.:(A-Z\d](?: (?<=[^-.:(A-Z\d]) | (?<=[.:])\w | (?<=\()\) | (?<=[a-z][A-Z])
     | (?<=-)(?:[\d-]|(?<!\w-)[A-Za-z]) | (?<=[A-Za-z\u2011]\d) | (?<=\d)(?:[A-Za-z]|[-\u2011][A-Z]|\d{12}) )""",
     re.VERBOSE,
 )
@@ -98,6 +102,8 @@ def prose_spans(text: str) -> Iterator[Place]:
     for match in PROSE.finditer(text):
         if match["statement"]:  # what lies on either side may belong to different branches, or lines
             yield place(text, match.start(), match.end(), "break", kind="placeholder")
+        elif match["sign"] or match["access_key"]:  # such as the "&" of a menu's "&Open"
+            yield place(text, match.start(), match.end(), "point", kind="symbol" if match["sign"] else "markup")
         elif not match["mixed"] or is_code(match[0]):
             yield place(text, match.start(), match.end(), kind=match.lastgroup)
 

@@ -206,7 +206,7 @@ def stand_in_for(span: Span, used: str, languages: Languages) -> tuple[str, ...]
     """A number for a quantity and a name for anything else: models copy both, and build a sound sentence round them."""
     if isinstance(span, Found) and span.stand_in:
         return span.stand_in
-    if kind_of(span) == "symbol" and span.text in ("&amp;", "&#38;") and languages.source.conjunction:
+    if kind_of(span) == "symbol" and span.text in ("&", "&amp;", "&#38;") and languages.source.conjunction:
         return languages.source.conjunction, languages.target.conjunction or "&"
     is_number = kind_of(span) == "number"
     is_year = is_number and len(span.text) == 4 and span.text[:2] in ("19", "20") and span.text.isdecimal()

@@ -82,4 +82,5 @@ def is_wanted(found: Place, terms: Sequence[tuple[int, int]], languages: Languag
     index = bisect_right(terms, found.start, key=lambda term: term[0])
     if index and found.end <= terms[index - 1][1] and kind != "placeholder":
         return False
-    return kind != "name" or languages.share_a_script  # in another script, a name is spelled anew
+    is_spelled_anew = kind == "name" or found.span.text == "&"  # if the target has another script
+    return not is_spelled_anew or languages.share_a_script
