@@ -87,9 +87,13 @@ class Card:
                 **{name: "cpu" if arg == "cuda" else arg for name, arg in kwargs.items()},
             )
 
-        rng = {"get_rng_state": lambda *_: torch.get_rng_state(), "set_rng_state": lambda *_: None}
+        rng = {
+            "get_rng_state": lambda *_: self.forbid_in_capture("reading the generator") or torch.get_rng_state(),
+            "set_rng_state": lambda *_: None,  # the card draws from the CPU's generator
+        }
         cuda = {
             **dict.fromkeys(["set_device", "empty_cache", "_lazy_init"], lambda *_: None),
+            "_initialized": True,
             "is_available": lambda: True,
             "device_count": lambda: 1,
             "current_device": lambda: 0,

@@ -23,10 +23,10 @@ def chunked_loss(
     hidden: Tensor, lm_head: nn.Linear, labels: Tensor, smoothing: float, loss: Callable[..., Tensor] = smoothed_loss
 ) -> Tensor:
     """`loss(lm_head(hidden), labels, smoothing)`, without ever holding all the logits."""
-    size = chunk_size(labels, lm_head)
+    size, may_draw = chunk_size(labels, lm_head), type(lm_head) is not nn.Linear
+    how = {"use_reentrant": False, "preserve_rng_state": may_draw}  # a CUDA graph may refuse to preserve it
     parts = zip(hidden.flatten(0, -2).split(size), labels.flatten().split(size), strict=True)
-    losses = [checkpoint(lambda x, y: loss(lm_head(x), y, smoothing), *part, use_reentrant=False) for part in parts]
-    return torch.stack(losses).sum()
+    return torch.stack([checkpoint(lambda x, y: loss(lm_head(x), y, smoothing), *part, **how) for part in parts]).sum()
 
 
 def chunk_size(labels: Tensor, lm_head: nn.Linear) -> int:

@@ -1,6 +1,5 @@
 """How fast this machine trains a model of a given size: a few real steps on made-up pairs."""
 
-import math
 import time
 from copy import deepcopy
 from typing import Any
@@ -44,7 +43,8 @@ def tokens_per_second(config: VanillaConfig, args: Any) -> float:
     model.forward = torch.autocast(device.type, dtype, enabled=dtype is not None)(model.forward)
     optimizer = MuonAdamW(model, 0.1, dtype, lr=1e-4)
     if device.type == "cpu":
-        forward = kernel_forward(model, args, math.inf)
+        steps = args.max_steps if args.max_steps > 0 else UNLIMITED_STEPS
+        forward = kernel_forward(model, args, steps * (args.batch_tokens or CPU_TOKENS))
     else:
         shape = (*batch["input_ids"].shape, batch["labels"].shape[1])
         is_replayed = compiling_pays(args, UNLIMITED_STEPS, args.max_minutes)
