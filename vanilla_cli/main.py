@@ -13,6 +13,7 @@ COMMANDS = {
     "demo": "train a toy Korean-to-English model in about a minute",
     "train": "train or fine-tune a translator on your files",
     "translate": "translate text, a file or standard input",
+    "serve": "answer LibreTranslate's API, with a front page",
     "evaluate": "score a model or its output with BLEU and chrF",
     "check": "show what training would keep and drop from your files",
     "explain": "write a page that shows attention at work on a sentence",

@@ -1,0 +1,1 @@
+"""LibreTranslate's API and a front page, over any number of translators."""
