@@ -24,7 +24,7 @@ def chunked_loss(
 ) -> Tensor:
     """`loss(lm_head(hidden), labels, smoothing)`, without ever holding all the logits."""
     size, may_draw = chunk_size(labels, lm_head), type(lm_head) is not nn.Linear
-    how = {"use_reentrant": False, "preserve_rng_state": may_draw}  # a CUDA graph may refuse to preserve it
+    how: dict = {"use_reentrant": False, "preserve_rng_state": may_draw}  # a CUDA graph may refuse that
     parts = zip(hidden.flatten(0, -2).split(size), labels.flatten().split(size), strict=True)
     return torch.stack([checkpoint(lambda x, y: loss(lm_head(x), y, smoothing), *part, **how) for part in parts]).sum()
 

@@ -119,7 +119,7 @@ class CompiledSteps:
         modules, longest = list(self.model.modules()), max(value.shape[1] for value in inputs.values())
         lookups = [self.position_lookup(module, longest) for module in modules if has_sinusoids(module)]
         dropouts = [(each, "forward", switched_dropout(each.p, self.dropout_switch)) for each in self.switched]
-        compiled = [
+        compiled: list[StandIn] = [
             (module, name, compile_method(getattr(module, name)))
             for module in modules
             for kind, name in COMPILED_METHODS.items()
