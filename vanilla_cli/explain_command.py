@@ -6,7 +6,7 @@ from .model_options import add_model_options, search_options, translator_from
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("text", metavar="TEXT", help="the sentence to translate, of up to 128 tokens")
+    parser.add_argument("text", metavar="TEXT", help="the sentence to translate, of up to 512 tokens")
     parser.add_argument("--target", metavar="TEXT", help="trace this translation, in place of the model's own")
     parser.add_argument("--output", default="attention.html", metavar="PAGE.html", help="default: %(default)s")
     add_model_options(parser)

@@ -12,10 +12,10 @@ from ..translation.inputs import checked
 from ..translation.translator import Translator
 from .page import SentenceBox, render_page
 from .page_data import describe_model, page_data
-from .tokens import Token, readable, source_pieces
+from .tokens import Token, source_pieces, spell, without_spaces
 from .trace import Trace, trace
 
-MAX_TOKENS = 128  # on either side: the page grows with the square of the length
+MAX_TOKENS = 512  # of a text or a target: the trace grows with the square of the length
 
 
 @dataclass(frozen=True)
@@ -61,9 +61,8 @@ def explain(
         source_ids = within_limit(tokenizer(text, verbose=False)["input_ids"], "text", model.config)
         if target is None:
             best = search(model, [source_ids], precision=translator.precision, **search_options)[0][0]
-            target_ids = within_limit(
-                best.ids if best.hit_limit else [*best.ids, model.config.eos_token_id], "translation", model.config
-            )
+            written = best.ids if best.hit_limit else [*best.ids, model.config.eos_token_id]
+            target_ids = within_limit(written, "translation", model.config, 2 * MAX_TOKENS)  # it may outgrow its text
         else:
             target_ids = within_limit(tokenizer(text_target=target, verbose=False)["input_ids"], "target", model.config)
         traced = trace(model, source_ids, target_ids)
@@ -71,16 +70,16 @@ def explain(
     if not traced.logits.isfinite().all():
         raise UserError("The model computes NaN or infinity. Load it in fp32, or use an earlier checkpoint.")
 
-    source_tokens = readable(tokenizer, source_pieces(tokenizer, text))
-    target_tokens = readable(tokenizer, tokenizer.convert_ids_to_tokens(target_ids))
+    source_tokens = spell(tokenizer, source_pieces(tokenizer, text))
+    target_tokens = spell(tokenizer, tokenizer.convert_ids_to_tokens(target_ids))
     translation = tokenizer.decode(target_ids, skip_special_tokens=True) if target is None else target
     sentences = {"source": text, "target": translation, "target_was_given": target is not None}
     data = sentences | description | page_data(traced, tokenizer, source_tokens, target_tokens)
-    return Explanation(text, translation, source_tokens, target_tokens, traced, data)
+    return Explanation(text, translation, without_spaces(source_tokens), without_spaces(target_tokens), traced, data)
 
 
-def within_limit(ids: list[int], name: str, config: Any) -> list[int]:
-    limit = min(MAX_TOKENS, config.position_limit)
+def within_limit(ids: list[int], name: str, config: Any, most: int = MAX_TOKENS) -> list[int]:
+    limit = min(most, config.position_limit)
     if len(ids) > limit:
         raise UserError(f"The {name} has {len(ids):,} tokens, and the limit is {limit}. Explain a shorter sentence.")
     return ids

@@ -12,6 +12,7 @@ from .trace import AttentionTrace, FeedForwardTrace, StackTrace, Trace
 SHOWN = 64  # numbers kept of a d_model or d_ff vector. Each head's vectors are kept whole.
 CORNER = 3  # rows and columns kept of each head's W_Q, W_K and W_V
 CANDIDATES = 8
+WEIGHT_TOLERANCE = 1e-4  # the last digit that the page shows
 POSITIONS = 48  # at least this many are pictured: a short sentence has too few to show the waves
 SETTINGS = (
     *("encoder_layers", "decoder_layers", "num_heads", "d_model", "d_k", "d_v", "vocab_size"),
@@ -20,11 +21,12 @@ SETTINGS = (
 )
 
 
-def pack(tensor: Tensor) -> dict[str, Any]:
-    """Whole multiples of `step` in 16 bits, which is within 1 / 65,534 of the tensor's largest magnitude."""
-    step = tensor.abs().max().item() / 32767 or 1.0
-    multiples = (tensor.double() / step).round().numpy().astype("<i2")
-    return {"shape": list(tensor.shape), "step": step, "bytes": base64.b64encode(multiples.tobytes()).decode()}
+def pack(tensor: Tensor, width: int = 2) -> dict[str, Any]:
+    """Whole multiples of `step`, each in `width` bytes. Two come within 1 / 65,534 of the largest magnitude."""
+    step = tensor.abs().max().item() / (256**width // 2 - 1) or 1.0
+    multiples = (tensor.double() / step).round().flatten().numpy().astype("<i4")
+    low_bytes = multiples.view("u1").reshape(-1, 4)[:, :width].tobytes()
+    return {"shape": list(tensor.shape), "step": step, "width": width, "bytes": base64.b64encode(low_bytes).decode()}
 
 
 def pack_start(owner: object, *names: str) -> dict[str, Any]:
@@ -76,6 +78,7 @@ def page_data(trace: Trace, tokenizer: Any, source_tokens: list[Token], target_t
         },
         "memory": pack(trace.encoder.output[:, :SHOWN]),
         "written": target_tokens,
+        "special_tokens": tokenizer.all_special_tokens,
         "candidates": [
             candidates(logits, tokenizer, index, token)
             for logits, index, token in zip(trace.logits, trace.target_ids, target_tokens, strict=True)
@@ -93,11 +96,23 @@ def stack_data(stack: StackTrace, tokens: list[Any]) -> dict[str, Any]:
 
 
 def attention_data(attention: AttentionTrace) -> dict[str, Any]:
-    return {
+    """The page works out the scores and weights from q and k, so that it grows only as fast as the sentence."""
+    packed = {
         **pack_start(attention, "query_inputs", "output", "result"),
-        **{name: pack(getattr(attention, name)) for name in ("q", "k", "v", "scores", "weights", "heads")},
+        "q": pack(attention.q, width=3),
+        "k": pack(attention.k, width=3),
+        "v": pack(attention.v),
         "visible_keys": attention.mask.isfinite().sum(-1).tolist(),  # without padding, a mask hides only the last keys
     }
+    return packed if follows_the_formula(attention) else packed | {"weights": pack(attention.weights)}
+
+
+def follows_the_formula(attention: AttentionTrace) -> bool:
+    """Not so for a model that rounds to 16 bits, or one whose attention has been changed."""
+    q, k = attention.q.float(), attention.k.float()
+    is_hidden = torch.arange(k.shape[1]) >= attention.mask.isfinite().sum(-1, keepdim=True)
+    weights = (q @ k.mT / q.shape[-1] ** 0.5).masked_fill(is_hidden, -torch.inf).softmax(-1)
+    return weights.allclose(attention.weights.float(), rtol=0, atol=WEIGHT_TOLERANCE)
 
 
 def feed_forward_data(feed_forward: FeedForwardTrace) -> dict[str, Any]:

@@ -24,8 +24,8 @@ def source_pieces(tokenizer: Any, text: str) -> list[str]:
     ]
 
 
-def readable(tokenizer: Any, pieces: list[str]) -> list[Token]:
-    """Each piece is labelled with the text that it adds to the sentence."""
+def spell(tokenizer: Any, pieces: list[str]) -> list[Token]:
+    """Each piece is labelled with the text that it adds to the sentence, spaces included."""
     texts = [tokenizer.convert_tokens_to_string(pieces[:end]) for end in range(len(pieces) + 1)]
     ends = [len(pieces)]
     for end in reversed(range(len(pieces))):
@@ -35,11 +35,15 @@ def readable(tokenizer: Any, pieces: list[str]) -> list[Token]:
     tokens = []
     for start, end in pairwise(ends):
         added = texts[end].removeprefix(commonprefix([texts[start], texts[end]]))  # noqa: RUF071
-        tokens += [Token(added.strip(" "), part + 1, end - start) for part in range(end - start)]
+        tokens += [Token(added, part + 1, end - start) for part in range(end - start)]
     return tokens
+
+
+def without_spaces(tokens: list[Token]) -> list[Token]:
+    return [token._replace(text=token.text.strip(" ")) for token in tokens]
 
 
 def readable_alone(tokenizer: Any, index: int) -> Token | None:
     """None for a byte that is no character by itself."""
-    (token,) = readable(tokenizer, [tokenizer.convert_ids_to_tokens(index)])
+    (token,) = without_spaces(spell(tokenizer, [tokenizer.convert_ids_to_tokens(index)]))
     return None if BROKEN in token.text else token

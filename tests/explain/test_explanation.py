@@ -58,8 +58,8 @@ def test_a_model_in_training_is_traced_without_dropout_and_left_in_training(make
     ("text", "target", "message"),
     [
         (" \n", None, "no text"),
-        ("나는 " * 127 + "나는", None, "text has 129 tokens, and the limit is 128"),
-        (SOURCE, "I " * 127 + "I", "target has 129 tokens"),
+        ("나는 " * 511 + "나는", None, "text has 513 tokens, and the limit is 512"),
+        (SOURCE, "I " * 511 + "I", "target has 513 tokens"),
         ("\udcff", None, "not valid Unicode"),
     ],
     ids=["blank", "long text", "long target", "bad bytes"],
@@ -86,6 +86,18 @@ def test_the_page_for_base_and_30_tokens_is_under_10_mb_even_with_the_longest_tr
     explanation = explain(translator, " ".join(["나는"] * 29), " ".join(["I"] * 79))
     assert (len(explanation.source_tokens), len(explanation.target_tokens)) == (30, 80)
     assert len(explanation.html().encode()) < 10_000_000
+
+
+def test_the_page_grows_no_faster_than_the_sentence(make_translator):
+    translator = make_translator()
+    short, long = (len(explain(translator, "나는 " * count, "I " * count).html()) for count in (127, 510))
+    assert long < 4 * short
+
+
+def test_a_translation_may_outgrow_the_longest_text(make_translator):
+    translator = make_translator(encoder_layers=1, decoder_layers=1)
+    explanation = explain(translator, "나는 " * 510, num_beams=1, min_new_tokens=520, max_new_tokens=520)
+    assert (len(explanation.source_tokens), len(explanation.target_tokens)) == (512, 520)
 
 
 def test_both_languages_have_the_same_texts_with_the_same_blanks():

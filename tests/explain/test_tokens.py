@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from tokenizers import ByteLevelBPETokenizer
 from transformers import PreTrainedTokenizerFast
 
-from modeling_vanilla.explain.tokens import Token, readable, readable_alone, source_pieces
+from modeling_vanilla.explain.tokens import Token, readable_alone, source_pieces, spell, without_spaces
 
 
 def labels(tokenizer, text):
-    return readable(tokenizer, source_pieces(tokenizer, text))
+    return without_spaces(spell(tokenizer, source_pieces(tokenizer, text)))
 
 
 def in_three_bytes(characters):
@@ -49,7 +49,7 @@ def test_the_labels_spell_the_text(tokenizer, text):
 
 @given(st.lists(st.integers(3, 270), min_size=1, max_size=10))
 def test_whatever_bytes_a_model_writes_each_token_gets_a_label(tokenizer, ids):
-    assert len(readable(tokenizer, tokenizer.convert_ids_to_tokens(ids))) == len(ids)
+    assert len(spell(tokenizer, tokenizer.convert_ids_to_tokens(ids))) == len(ids)
 
 
 def test_a_byte_alone_has_no_label(tokenizer):

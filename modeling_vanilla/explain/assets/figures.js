@@ -1,13 +1,20 @@
 // Small figures that know nothing of the model. Strings always enter the page as text, never as markup.
 
-const PREVIEW = 4; // numbers written beside a vector's strip
-const MOST_COLUMNS_WITH_NUMBERS = 14;
+const PREVIEW = 3; // numbers written beside a vector's strip
+const VECTOR_DIGITS = 3;
+
+const byId = (id) => document.getElementById(id);
+const present = (contents) => contents.flat(Infinity).filter((content) => content !== false);
+const fill = (id, ...contents) => byId(id).replaceChildren(...present(contents));
 
 function element(tag, attributes = {}, ...children) {
   const isSvg = tag === "svg" || tag === "path";
   const node = isSvg ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children.flat(Infinity).filter((child) => child !== false));
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
+    else if (value !== undefined) node.setAttribute(name, value);
+  }
+  node.append(...present(children));
   return node;
 }
 
@@ -18,137 +25,99 @@ function fixed(number, digits = 2) {
 
 /** Lowers the Q of W_Q and the k of d_k. Not for the reader's own words. */
 const formula = (words) => words.split(/_(\w)/).map((piece, i) => (i % 2 ? element("sub", {}, piece) : piece));
-const note = (words) => element("p", { class: "note" }, words);
+const note = (...words) => element("p", { class: "note" }, words);
 const captioned = (caption, ...figures) => element("figure", {}, element("figcaption", {}, caption), ...figures);
-const scrolling = (content) => element("div", { class: "scrolling" }, content);
+const spans = (words) => words.map((word) => element("span", {}, word));
 
-/** Blue for positive and orange for negative. It is see-through, so that it suits a light or a dark page. */
-function colour(share) {
-  return [...(share < 0 ? [240, 125, 30] : [40, 120, 240]), Math.min(1, Math.abs(share))];
+/** A colour scale turns a number into a strength from −1 to 1. Weights all share one, whose root shows small ones. */
+const WEIGHT_SCALE = { strength: Math.sqrt, marks: [0, 0.05, 0.25, 0.5, 1] };
+
+function signedScale(numbers) {
+  const most = largestMagnitude(numbers);
+  return { strength: (number) => number / most, marks: [-most, 0, most] };
 }
 
-function shade(share) {
-  return `background: rgba(${colour(0.85 * share)})`; // text on it must stay readable
+/** Blue for positive and orange for negative. It is see-through, to suit either theme and any text on it. */
+function colour(number, scale) {
+  const strength = scale.strength(number);
+  return strength < 0 ? [240, 125, 30, -0.85 * strength] : [40, 120, 240, 0.85 * strength];
+}
+
+const shade = (number, scale) => `background: rgba(${colour(number, scale)})`;
+
+function legend(scale, name, hasMask = false) {
+  const [least, most] = [scale.marks[0], scale.marks.at(-1)].map(scale.strength);
+  const place = (mark) => `${(100 * (scale.strength(mark) - least)) / (most - least)}%`;
+  const stops = scale.marks.map((mark) => `rgba(${colour(mark, scale)}) ${place(mark)}`);
+  const label = (mark) =>
+    element("span", { style: `left: ${place(mark)}` }, String(+mark.toPrecision(3)).replace("-", "−"));
+  return element(
+    "div",
+    { class: "legend" },
+    name,
+    element(
+      "span",
+      { class: "ramp", style: `background: linear-gradient(to right, ${stops})` },
+      scale.marks.map(label),
+    ),
+    hasMask && element("span", {}, element("span", { class: "masked" }), text("masked")),
+  );
 }
 
 /** One pixel for each number; null is a masked one. */
-function picture(rows, scale = 1) {
+function picture(rows, scale) {
   const canvas = element("canvas", { width: rows[0].length, height: rows.length, "aria-hidden": true });
   const image = new ImageData(canvas.width, canvas.height);
-  rows.flat().forEach((number, i) => {
-    const [red, green, blue, opacity] = number === null ? [128, 128, 128, 0.25] : colour(number / scale);
-    image.data.set([red, green, blue, 255 * opacity], 4 * i);
-  });
-  canvas.getContext("2d").putImageData(image, 0, 0);
+  let byte = 0;
+  for (const row of rows) {
+    for (const number of row) {
+      const pixel = number === null ? [128, 128, 128, 0.25] : colour(number, scale);
+      for (let i = 0; i < 4; i++) image.data[byte++] = i < 3 ? pixel[i] : 255 * pixel[i];
+    }
+  }
+  canvas.getContext("2d", { willReadFrequently: true }).putImageData(image, 0, 0); // too many and small for a GPU
   return canvas;
 }
 
-/** A vector as a strip of colours. It opens to show its numbers. */
-function vector(name, label, numbers, { scale = largestMagnitude(numbers), length = numbers.length } = {}) {
-  const written = numbers.map((number) => fixed(number));
-  const preview = written.slice(0, PREVIEW).map((number) => element("span", {}, number));
+/** A vector as a strip of colours, which opens to show its numbers. `length` counts those that were left out too. */
+function strip({ name, label, numbers, length = numbers.length }, scale) {
+  const written = numbers.map((number) => fixed(number, VECTOR_DIGITS));
   const summary = element(
     "summary",
     {},
     element("span", { class: "label" }, label),
     picture([numbers], scale),
-    element("span", { class: "preview" }, preview, length > PREVIEW && "…"),
+    element("span", { class: "preview" }, spans(written.slice(0, PREVIEW)), length > PREVIEW && "…"),
   );
   return element(
     "details",
     { class: "vector", "data-name": name },
     summary,
-    element(
-      "div",
-      { class: "numbers" },
-      written.map((number) => element("span", {}, number)),
-    ),
+    element("div", { class: "numbers" }, spans(written)),
     length > numbers.length && note(text("first_numbers", { shown: numbers.length, length })),
   );
 }
 
-/** Vectors that are added or compared share one colour scale. Each is [name, label, numbers]. */
-function vectors(list, length) {
-  const scale = largestMagnitude(list.flatMap(([, , numbers]) => numbers));
-  return list.map(([name, label, numbers]) => vector(name, label, numbers, { scale, length }));
+/** The vectors among `contents` become strips with one colour scale, and its legend follows them. */
+function strips(...contents) {
+  const scale = signedScale(present(contents).flatMap((content) => content.numbers ?? []));
+  return [present(contents).map((content) => (content.numbers ? strip(content, scale) : content)), legend(scale, "")];
 }
 
-/** A column for each key. A row is { name, label, numbers }, and has `bars` if its numbers are weights. */
-function keyTable(keys, rows) {
-  const scale = largestMagnitude(rows.flatMap((row) => (row.bars ? [] : row.numbers.filter(Number.isFinite))));
-  const cell = (number, bars) => {
-    if (bars) return element("td", { class: "bar", style: `--share: ${number}` }, fixed(number, 3));
-    return element(
-      "td",
-      number === -Infinity ? { class: "masked" } : { style: shade((0.7 * number) / scale) },
-      fixed(number),
-    );
-  };
-  const line = ({ name, label, numbers, bars }) =>
+/** A group of radio buttons is one stop for the Tab key, and the arrow keys move within it. */
+function radio(group, value, name, onchange, ...contents) {
+  const input = element("input", { type: "radio", name: group, id: `${group}-${value}`, "aria-label": name, onchange });
+  return element("label", { title: name }, input, ...contents);
+}
+
+/** Running text in which each word has the colour of its weight. */
+function shadedSentence(labels, weights) {
+  const word = (weight, i) =>
     element(
-      "tr",
-      { "data-name": name },
-      element("th", { scope: "row" }, label),
-      numbers.map((n) => cell(n, bars)),
+      "span",
+      weight === null ? { class: "masked" } : { style: shade(weight, WEIGHT_SCALE) },
+      element("bdi", {}, labels[i]),
+      element("small", {}, weight === null ? "–" : fixed(weight)),
     );
-  const heading = element(
-    "tr",
-    {},
-    element("td"),
-    keys.map((key) => element("th", { scope: "col" }, key)),
-  );
-  return scrolling(element("table", { class: "keys" }, heading, rows.map(line)));
-}
-
-/** Weights spread over many keys would all be pale, so the largest then gets the full colour. */
-const weightScale = (rows) => (rows[0].length > MOST_COLUMNS_WITH_NUMBERS ? largestMagnitude(rows.flat()) : 1);
-
-function scrollToMiddle(scroller, node) {
-  const [inner, outer] = [node.getBoundingClientRect(), scroller.getBoundingClientRect()];
-  scroller.scrollLeft += inner.left + inner.width / 2 - (outer.left + outer.width / 2);
-}
-
-/** A labelled matrix. With `onRow`, clicking a row calls it. `visible` counts each row's unmasked columns. */
-function heatMap(
-  rowLabels,
-  columnLabels,
-  rows,
-  { scale = weightScale(rows), digits = 2, current, onRow, visible } = {},
-) {
-  const roomy = columnLabels.length <= MOST_COLUMNS_WITH_NUMBERS;
-  const line = (numbers, i) => {
-    const cells = numbers.map((number, j) => {
-      if (visible && j >= visible[i]) return element("td", { class: "masked", title: text("masked") });
-      const title = `${rowLabels[i]}, ${columnLabels[j]}: ${fixed(number, 3)}`;
-      const attributes = { title, style: shade(number / scale), class: Math.abs(number) < 0.05 * scale ? "faint" : "" };
-      return element("td", attributes, roomy && fixed(number, digits));
-    });
-    const row = element("tr", { "aria-current": i === current }, element("th", { scope: "row" }, rowLabels[i]), cells);
-    if (onRow) row.addEventListener("click", () => onRow(i));
-    return row;
-  };
-  const upright = roomy && columnLabels.every((label) => label.length <= 5);
-  const labels = columnLabels.map((label) => element("th", { scope: "col" }, element("span", {}, label)));
-  const classes = ["heat", roomy ? "roomy" : "dense", upright ? "" : "turned", onRow ? "clickable" : ""].join(" ");
-  return scrolling(element("table", { class: classes }, element("tr", {}, element("td"), labels), rows.map(line)));
-}
-
-/** Two columns of words, joined by lines as strong as `weights[right][left]`. */
-function threads(left, right, weights) {
-  const height = Math.max(left.length, right.length);
-  const middle = (i, count) => ((i + 0.5) * height) / count;
-  const thread = (weight, from, to) =>
-    weight > 0.03 && element("path", { d: `M0 ${from} C.5 ${from} .5 ${to} 1 ${to}`, style: `--share: ${weight}` });
-  const paths = weights.flatMap((row, i) =>
-    row.map((w, j) => thread(w, middle(j, left.length), middle(i, right.length))),
-  );
-  const column = (labels) =>
-    element(
-      "div",
-      {},
-      labels.map((label) => element("bdi", {}, label)),
-    );
-  const drawing = element("svg", { viewBox: `0 0 1 ${height}`, preserveAspectRatio: "none" }, paths);
-  const style = `height: ${height * (height > MOST_COLUMNS_WITH_NUMBERS ? 1.25 : 2.4)}rem`;
-  return element("div", { class: "threads", style, "aria-hidden": true }, column(left), drawing, column(right));
+  return element("div", { class: "shaded" }, weights.map(word));
 }

@@ -1,98 +1,115 @@
-// What would happen otherwise. Each takes `chosen()` and returns the contents of its figure.
+// What would happen otherwise. Each takes `chosen()` and its width, and returns the contents of its figure.
 
-function softmax(scores) {
-  const largest = Math.max(...scores);
-  const powers = scores.map((score) => Math.exp(score - largest));
-  const total = sum(powers);
-  return powers.map((power) => power / total);
-}
-
-function unscaledWeights(attention, head, word) {
-  const scores = unpack(attention.scores)[head][word];
-  return softmax(scores.map((score, key) => (key < attention.visible_keys[word] ? score : -Infinity)));
-}
-
-/** How well a layer, head and word would make a question's point. */
+/** How well a layer, head and position would make a question's point. */
 const clarity = {
-  scaling: (attention, head, word) =>
-    Math.max(...unscaledWeights(attention, head, word)) - Math.max(...unpack(attention.weights)[head][word]),
+  scaling(kind, layer, head, position) {
+    const unscaled = unscaledWeights(data.attention[kind][layer], head, position);
+    return largestMagnitude(unscaled) - largestMagnitude(weightsOf(kind, layer, head)[position]);
+  },
 
-  heads(attention, _, word) {
-    const rows = unpack(attention.weights).map((map) => map[word]);
+  heads(kind, layer, head, position) {
+    if (head !== state.head) return -Infinity; // it looks at all the heads, so the choice of one can stay
+    const rows = range(config.num_heads).map((each) => weightsOf(kind, layer, each)[position]);
     return sum(rows[0].map((_, key) => Math.max(...rows.map((row) => row[key])) ** 2));
   },
 };
 
 function clearestExample(question) {
-  const layers = data.attention[state.kind];
-  const positions = range(layers[0].visible_keys.length);
-  const choices = layers.flatMap((_, layer) =>
-    range(config.num_heads).flatMap((head) => positions.map((word) => ({ layer, head, word }))),
+  const kind = state.attention;
+  const positions = range(rowSentence(kind).pieces.length);
+  const places = data.attention[kind].flatMap((_, layer) =>
+    range(config.num_heads).flatMap((head) => positions.map((position) => [layer, head, position])),
   );
-  return choices[argmax(choices.map(({ layer, head, word }) => clarity[question](layers[layer], head, word)))];
+  const [layer, head, position] = places[argmax(places.map((place) => clarity[question](kind, ...place)))];
+  return { layer, head, [sideOf(kind)]: position };
 }
 
 const questions = {
-  scaling({ attention, head, word, keys, weights, best }) {
-    const unscaled = unscaledWeights(attention, head, word);
-    const rows = [
-      { name: "weights", label: text("with_scaling"), numbers: weights, bars: true },
-      { name: "unscaled", label: text("without_scaling"), numbers: unscaled, bars: true },
+  scaling(choice) {
+    const { attention, head, position, keys, sheet } = choice;
+    const unscaled = unscaledWeights(attention, head, position);
+    const best = argmax(sheet.weights);
+    const columns = [
+      weightsColumn("weights", text("with_scaling"), sheet.weights),
+      weightsColumn("unscaled", text("without_scaling"), unscaled),
     ];
-    const shares = { scaled: fixed(100 * weights[best], 1), unscaled: fixed(100 * unscaled[best], 1) };
-    return [keyTable(keys, rows), note(text("scaling_note", { word: keys[best], ...shares }))];
+    const shares = { scaled: fixed(100 * sheet.weights[best], 1), unscaled: fixed(100 * unscaled[best], 1) };
+    return [
+      followsHead(choice),
+      keyTable("scaling", choice, columns),
+      note(text("scaling_note", { word: keys[best], ...shares })),
+    ];
   },
 
-  symmetry({ kind, layer, head }) {
+  symmetry({ kind, head }, width) {
     // Swapping the roles needs the same words on both sides, which cross-attention does not have.
     const ownKind = kind === "cross" ? "encoder" : kind;
-    const ownLayer = Math.min(layer, data.attention[ownKind].length - 1);
-    const scores = unpack(data.attention[ownKind][ownLayer].scores)[head];
+    const layer = nearestLayer(ownKind);
+    const { pieces } = querySentence(ownKind);
+    const mapWidth = width > 600 ? width / 2 - 12 : width;
+    const positions = windowAround(state[sideOf(ownKind)], Math.floor((0.7 * mapWidth) / 38), pieces.length);
+    const labels = positions.map((position) => pieces[position].label);
+    const scores = positions
+      .map((position) => scoresOf(data.attention[ownKind][layer], head, position, pieces.length))
+      .map((row) => positions.map((position) => row[position]));
     const swapped = scores.map((row, i) => row.map((_, j) => scores[j][i]));
-    const labels = words(ownKind);
-    const map = (rows) => heatMap(labels, labels, rows, { scale: largestMagnitude(scores.flat()), digits: 1 });
-    const gaps = scores.flatMap((row, i) => row.map((score, j) => score - swapped[i][j]));
-    const [i, j] = [Math.floor(argmax(gaps) / labels.length), argmax(gaps) % labels.length];
-    const example = {
-      first: labels[i],
-      second: labels[j],
-      there: fixed(scores[i][j], 1),
-      back: fixed(scores[j][i], 1),
-    };
+    const scale = signedScale(scores.flat());
+    const map = (id, rows) =>
+      captioned(
+        text(id),
+        heatMap({ id, labels: [{ labels }], columns: labels, rows, width: mapWidth, scale, digits: 1 }),
+      );
+    const widestGap = argmax(scores.flatMap((row, i) => row.map((score, j) => score - swapped[i][j])));
+    const [i, j] = [Math.floor(widestGap / labels.length), widestGap % labels.length];
+    const [there, back] = [fixed(scores[i][j], 1), fixed(scores[j][i], 1)];
     return [
-      note(headName(ownKind, ownLayer, head)),
-      element(
-        "div",
-        { class: "side-by-side" },
-        captioned(text("q_against_k"), map(scores)),
-        captioned(text("k_against_q"), map(swapped)),
-      ),
-      i !== j && note(text("symmetry_note", example)),
+      follows(headName(ownKind, layer, head)),
+      kind === "cross" && note(text("symmetry_needs_one_sentence")),
+      element("div", { class: "side-by-side" }, map("q_against_k", scores), map("k_against_q", swapped)),
+      legend(scale, "q · k"),
+      labels.length < pieces.length && note(text("some_tokens", { first: positions[0], last: positions.at(-1) })),
+      i !== j && note(text("symmetry_note", { first: labels[i], second: labels[j], there, back })),
     ];
   },
 
-  heads({ attention, word, head, keys, rows }) {
-    const weights = unpack(attention.weights).map((map) => map[word]);
-    const names = weights.map((_, i) => text("head_number", { head: i + 1 }));
-    const visible = weights.map(() => attention.visible_keys[word]);
-    const options = { current: head, visible, onRow: (row) => choose({ head: row }) };
-    return captioned(text("heads_caption", { word: rows[word] }), heatMap(names, keys, weights, options));
+  heads({ kind, layer, position, head }, width) {
+    const [row, columns] = [unitAt(rowSentence(kind)[state.units], position), keySentence(kind)[state.units]];
+    const heads = range(config.num_heads);
+    return [
+      follows(text("layer_name", { kind: text(kind), layer: layer + 1 })),
+      captioned(
+        text(kind === "encoder" ? "row_of_source" : "row_of_target", { word: row.label }),
+        heatMap({
+          ...{ id: "heads", width, columns: labelsOf(columns), current: head },
+          labels: [{ labels: heads.map((each) => text("head_number", { head: each + 1 })) }],
+          rows: heads.flatMap((each) => mapOf(kind, layer, each, [row], columns)),
+          onRow: (each) => choose({ head: each }, `heads-row-${each}`),
+        }),
+      ),
+      legend(WEIGHT_SCALE, text("weight"), kind === "decoder"),
+    ];
   },
 
-  waves({ stackName, word }) {
-    const table = unpack(data.waves[stackName]);
-    const marker = `top: ${(100 * word) / table.length}%; height: ${100 / table.length}%`;
-    const drawing = picture(table, largestMagnitude(table.flat()));
+  waves({ kind, stackName, position }) {
+    const { drawing, scale } = pictureOfWaves(stackName);
+    const marker = element("div", {
+      style: `top: ${(100 * position) / drawing.height}%; height: ${100 / drawing.height}%`,
+    });
     const sinusoids = config.sinusoid_layout === "interleaved" ? "interleaved" : "halves";
     const layout = config.positions === "sinusoidal" ? sinusoids : config.positions;
     return [
+      follows(text("before_layers"), tokenName(kind, position)),
       captioned(
-        text("waves_caption", { last: table.length - 1 }),
-        element("div", { class: "waves" }, drawing, element("div", { style: marker })),
+        text("waves_caption", { last: drawing.height - 1 }),
+        element("div", { class: "waves" }, drawing, marker),
       ),
+      legend(scale, ""),
       note(text(`waves_${layout}`)),
     ];
   },
 };
 
-const headName = (kind, layer, head) => text("head_name", { kind: text(kind), layer: layer + 1, head: head + 1 });
+const pictureOfWaves = remembered((stackName) => {
+  const scale = signedScale(unpack(data.waves[stackName]));
+  return { scale, drawing: picture(matrixAt(data.waves[stackName]), scale) };
+});

@@ -7,7 +7,8 @@ explain: Explain
 introduction: >-
   Every number on this page comes from the model as it handles this sentence. It has {encoder_layers} encoder and
   {decoder_layers} decoder layers with {num_heads} heads each, and it holds each token (a word, or a piece of one) as
-  {d_model} numbers.
+  {d_model} numbers. Choose a word, a layer and a head below, and every figure follows. The page's address keeps your
+  choice, so you can send it to someone.
 footer: >-
   The model is the Transformer of “Attention Is All You Need” (Vaswani et al., 2017). <s> starts a translation and
   </s> ends a sentence. A label such as “뷁 2/3” is the second of the three bytes of a character that has no token of
@@ -17,16 +18,41 @@ attention: Attention
 layer: Layer
 head: Head
 token: Token
+source: Source
+translation: Translation
+pieces: Its pieces
+show_pieces: Pieces
+position: position
+reads: reads
+writes: writes
+strongest: looks most at
+total: Sum
 layer_number: Layer {layer}
 head_number: Head {head}
 head_name: "{kind}, layer {layer}, head {head}"
-all_layers: mean of all
+layer_name: "{kind}, layer {layer}, all heads"
+encoder_layer: Encoder layer {layer}
+decoder_layer: Decoder layer {layer}
+before_layers: Before the first layer
+after_layers: After the last layer
+mean_of_layer: Cross-attention, layer {layer}, mean of its heads
+mean_of_all: Cross-attention, mean of all layers and heads
+encoder_token: token “{token}”
+decoder_token: reads “{token}”, writes “{next}”
+all_layers: Average over all the layers
 encoder: Encoder self-attention
 decoder: Decoder self-attention
 cross: Cross-attention
+encoder_short: Encoder
+decoder_short: Decoder
+cross_short: Cross
 masked: hidden by the mask
 lone_byte: (part of a character)
 first_numbers: The first {shown} of {length} numbers.
+all_keys: Show all {count} tokens
+heaviest_keys: Show the {shown} heaviest
+other_keys: "{count} others"
+for_key: "For “{word}”:"
 
 alignment_title: Where did each word come from?
 alignment_text: >-
@@ -35,16 +61,31 @@ alignment_text: >-
 
 overview_title: Every layer and head
 overview_text: >-
-  Each square is one head. A row is a token that looks, a column is a token that is looked at, and each row adds up
-  to 1. Choose a square to enlarge it.
+  Each square is one head. A row is a word that looks, a column is a word that is looked at, and each row adds up to
+  1. All the maps of weights on this page share one colour scale. Choose a square to enlarge it below.
 encoder_summary: The source looks at itself.
 decoder_summary: The translation looks at what it has written so far. The mask hides the grey triangle.
-cross_summary: The translation looks at the source. In a row “a → b”, the decoder has read a and is about to write b.
+cross_summary: The translation looks at the source.
+row_of_source: Where “{word}” looks
+row_of_target: Where the decoder looks as it writes “{word}”
+words_note: >-
+  The model works on pieces of words. A whole word's column is the sum of its pieces' columns, and its row is the mean
+  of their rows. Tick “Pieces” in the bar to see them apart.
+
+shift_title: The decoder is one step behind
+shift_text: >-
+  The decoder cannot read a token that it has yet to write. Each position reads the token before and predicts the
+  next, so the two rows here are the same sentence, shifted by one. When you choose a word of the translation, you
+  follow the position that writes it.
 
 walk_title: Follow one word
 walk_text: >-
-  Choose a word and watch it pass through one head. Steps 3 to 7 are the paper's equation 1, softmax(Q Kᵀ / √d_k) V. A
-  strip is a vector: blue is positive, orange is negative, and stronger is larger. Select a strip to read its numbers.
+  Watch the chosen word pass through one head, one piece at a time. Steps 3 to 7 are the paper's equation 1, softmax(Q
+  Kᵀ / √d_k) V. A strip is a vector: blue is positive, orange is negative, and stronger is larger. Select a strip to
+  read its numbers.
+by_hand_text: >-
+  You can check steps 3 to 6 with a calculator. Each number there is worked out from the rounded numbers shown before
+  it, so its last digits may differ a little from the model's own.
 
 embed_title: Embedding plus position
 embed_text: >-
@@ -72,8 +113,9 @@ dot_text: >-
   every pair of tokens at once.
 q_of: q of “{word}”
 k_of: k of “{word}”
-products: their products
-dot_note: "The {d_k} products add up to one score: {sum}. The same for every key:"
+pick_a_key: Choose a row to see where its score comes from.
+terms_caption: "All {d_k} terms: q of “{query}” × k of “{key}”"
+dot_sum: Sum of the {d_k} products = {sum}
 
 scale_title: Divide by √d_k
 scale_text: >-
@@ -93,23 +135,30 @@ mask_decoder: "Later tokens hidden from this one: {count}."
 
 softmax_title: Softmax
 softmax_text: >-
-  Raise e to the power of each score, then divide by the total. The results are never negative and add up to 1. A
-  score that is higher by 1 gets 2.7 times the weight.
+  Raise e to the power of each score, then divide by the sum. The results are never negative and add up to 1. A score
+  that is higher by 1 gets 2.7 times the weight. Only differences matter, so the largest score is first taken from all
+  of them, which keeps the powers small.
+lowered: x = score − largest
+rounded_weights: The weights miss 1 only because each is rounded.
+weights_by_word: The same weights, added up for each word
+own_weights: >-
+  The model itself got {weight}, because it rounds to 16 bits or its attention differs from the paper's. The maps and
+  the next steps use the model's own weights.
 weight: weight
-softmax_note: “{word}” gets the most attention, {percent}%.
 
 mix_title: The weighted sum
 mix_text: >-
   Each value is multiplied by its weight, and they are added. This is the only step at which information moves from
   one token to another.
 equals_head: = the head's output
-lighter_terms: + {count} more, with smaller weights
+lighter_terms: + the other {count}
 
 join_title: Join the heads
 join_text: >-
   Every head has done the same with its own matrices. Their outputs are laid end to end, and W_O mixes them into
   {d_model} numbers. The result is added to the token's vector, so attention amends it and does not replace it.
   LayerNorm brings a vector back to a steady mean and spread.
+joined: end to end, × W_O
 add: + residual
 add_and_norm: + x, LayerNorm
 
@@ -151,13 +200,15 @@ symmetry_text: >-
   while the object seeks something else.
 q_against_k: "Q Kᵀ: the row's query, the column's key"
 k_against_q: "K Qᵀ: the row's key, the column's query"
+symmetry_needs_one_sentence: >-
+  This needs the same words on both sides, so it shows the encoder's head of the same number.
+some_tokens: These are the tokens at positions {first} to {last}.
 symmetry_note: “{first}” gives “{second}” a score of {there}, but “{second}” gives “{first}” {back}.
 
 heads_title: What does a second head add?
 heads_text: >-
   One head has one set of weights to share out, so whatever it reads is blended into one average. Several heads can look
   in different places at the same time and keep their findings apart. Some may also learn much the same thing.
-heads_caption: Where each head of this layer looks from “{word}”
 
 waves_title: How does the model know the order of the words?
 waves_text: >-

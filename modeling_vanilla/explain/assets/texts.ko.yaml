@@ -5,9 +5,11 @@ theme: 밝게 / 어둡게
 another_sentence: 다른 문장 넣어 보기
 explain: 살펴보기
 introduction: >-
-  이 페이지의 숫자는 모두 모델이 이 문장을 처리하면서 실제로 계산한 값입니다. 모델은 인코더 {encoder_layers}층과 디코더
-  {decoder_layers}층으로 이루어져 있고, 층마다 헤드가 {num_heads}개 있습니다. 토큰(단어 또는 단어의 조각) 하나는 숫자
-  {d_model}개로 나타냅니다.
+  이 페이지의 숫자는 모두 모델이 이 문장을 처리하면서 실제로 계산한 값입니다. 모델은 인코더
+  {encoder_layers}층과 디코더 {decoder_layers}층으로 이루어져 있고, 층마다 헤드가
+  {num_heads}개 있습니다. 토큰(단어 또는 단어의 조각) 하나는 숫자 {d_model}개로 나타냅니다. 아래에서
+  단어와 층, 헤드를 고르면 모든 그림이 함께 바뀝니다. 고른 내용은 페이지 주소에 담기므로 다른 사람에게 보낼 수
+  있습니다.
 footer: >-
   이 모델은 “Attention Is All You Need”(Vaswani 외, 2017)의 트랜스포머입니다. <s>는 번역의 시작, </s>는 문장의 끝을
   뜻합니다. “뷁 2/3” 같은 표시는 어휘에 없어서 세 바이트로 나뉜 글자의 두 번째 바이트라는 뜻입니다. 숫자는 반올림한
@@ -17,16 +19,41 @@ attention: 어텐션
 layer: 층
 head: 헤드
 token: 토큰
+source: 원문
+translation: 번역문
+pieces: 단어 조각
+show_pieces: 조각별
+position: 위치
+reads: 읽음
+writes: 씀
+strongest: 가장 많이 봄
+total: 합계
 layer_number: "{layer}층"
 head_number: 헤드 {head}
 head_name: "{kind}, {layer}층, 헤드 {head}"
-all_layers: 전체 평균
+layer_name: "{kind}, {layer}층, 모든 헤드"
+encoder_layer: 인코더 {layer}층
+decoder_layer: 디코더 {layer}층
+before_layers: 첫 번째 층에 들어가기 전
+after_layers: 마지막 층을 지난 뒤
+mean_of_layer: 크로스 어텐션, {layer}층, 헤드 평균
+mean_of_all: 크로스 어텐션, 모든 층과 헤드의 평균
+encoder_token: “{token}” 토큰
+decoder_token: “{token}” 읽고 “{next}” 쓰기
+all_layers: 모든 층의 평균으로 보기
 encoder: 인코더 셀프 어텐션
 decoder: 디코더 셀프 어텐션
 cross: 크로스 어텐션
+encoder_short: 인코더
+decoder_short: 디코더
+cross_short: 크로스
 masked: 마스크로 가려짐
 lone_byte: (글자의 일부)
 first_numbers: 숫자 {length}개 중 처음 {shown}개입니다.
+all_keys: 토큰 {count}개 모두 보기
+heaviest_keys: 가중치가 큰 {shown}개만 보기
+other_keys: 나머지 {count}개
+for_key: "“{word}” 토큰의 경우:"
 
 alignment_title: 각 단어는 어디에서 왔을까요?
 alignment_text: >-
@@ -36,17 +63,28 @@ alignment_text: >-
 
 overview_title: 모든 층과 헤드
 overview_text: >-
-  네모 하나가 헤드 하나입니다. 행은 바라보는 토큰, 열은 그 대상이 되는 토큰이고, 한 행을 모두 더하면 1입니다. 네모를
-  고르면 크게 볼 수 있습니다.
+  네모 하나가 헤드 하나입니다. 행은 바라보는 단어, 열은 그 대상이 되는 단어이고, 한 행을 모두 더하면 1입니다. 이
+  페이지의 가중치 그림은 모두 같은 색 눈금을 씁니다. 네모를 고르면 아래에서 크게 볼 수 있습니다.
 encoder_summary: 원문이 원문 자신을 봅니다.
 decoder_summary: 번역문이 지금까지 쓴 부분만 봅니다. 회색 삼각형은 마스크가 가린 곳입니다.
-cross_summary: 번역문이 원문을 봅니다. “a → b” 행은 디코더가 a까지 읽고 b를 쓰려는 순간입니다.
+cross_summary: 번역문이 원문을 봅니다.
+row_of_source: “{word}”에서 바라보는 곳
+row_of_target: 디코더가 “{word}” 부분을 쓸 때 바라보는 곳
+words_note: >-
+  모델은 단어의 조각을 단위로 계산합니다. 단어의 열은 그 조각들의 열을 더한 것이고, 단어의 행은 조각들의 행을 평균한
+  것입니다. 위쪽 막대에서 “조각별”을 켜면 조각을 따로 볼 수 있습니다.
+
+shift_title: 디코더는 한 걸음 뒤에 있습니다
+shift_text: >-
+  디코더는 아직 쓰지 않은 토큰을 읽을 수 없습니다. 각 위치는 바로 앞의 토큰을 읽고 다음 토큰을 예측하므로, 아래 두
+  줄은 같은 문장이 한 칸 어긋난 것입니다. 번역문의 단어를 고르면 그 단어를 쓰는 위치를 따라가게 됩니다.
 
 walk_title: 단어 하나 따라가기
 walk_text: >-
-  단어를 하나 골라 헤드를 통과하는 과정을 따라가 보세요. 3단계부터 7단계까지가 논문의 식 1,
-  softmax(Q Kᵀ / √d_k) V입니다. 색 띠는 벡터입니다. 파랑은 양수, 주황은 음수이고, 진할수록 절댓값이 큽니다.
-  띠를 누르면 숫자가 펼쳐집니다.
+  고른 단어가 한 조각씩 헤드를 통과하는 과정을 따라가 보세요. 3단계부터 7단계까지가 논문의 식 1, softmax(Q
+  Kᵀ / √d_k) V입니다. 색 띠는 벡터입니다. 파랑은 양수, 주황은 음수이고, 진할수록 절댓값이 큽니다. 띠를 누르면
+  숫자가 펼쳐집니다.
+by_hand_text: 3단계부터 6단계까지는 계산기로 검산할 수 있습니다. 각 숫자를 그 앞에 나온 반올림한 숫자로 계산했기 때문에, 끝자리는 모델의 값과 조금 다를 수 있습니다.
 
 embed_title: 임베딩에 위치 더하기
 embed_text: >-
@@ -74,8 +112,9 @@ dot_text: >-
   때문입니다.
 q_of: “{word}”의 q
 k_of: “{word}”의 k
-products: 자리별 곱
-dot_note: "곱 {d_k}개를 더하면 점수 하나가 됩니다: {sum}. 모든 키에 똑같이 계산합니다."
+pick_a_key: 행을 고르면 그 점수가 어떻게 나왔는지 볼 수 있습니다.
+terms_caption: "항 {d_k}개 전부: “{query}”의 q × “{key}”의 k"
+dot_sum: 곱 {d_k}개의 합 = {sum}
 
 scale_title: √d_k로 나누기
 scale_text: >-
@@ -96,21 +135,25 @@ mask_decoder: 이 토큰보다 뒤에 있어서 가려진 토큰은 {count}개�
 softmax_title: 소프트맥스
 softmax_text: >-
   e를 각 점수만큼 거듭제곱한 뒤 그 합으로 나눕니다. 결과는 음수가 될 수 없고 모두 더하면 1입니다. 점수가 1 높으면
-  가중치는 2.7배가 됩니다.
+  가중치는 2.7배가 됩니다. 점수의 차이만 중요하므로, 수가 너무 커지지 않도록 먼저 모든 점수에서 최댓값을 뺍니다.
+lowered: x = 점수 − 최댓값
+rounded_weights: 가중치의 합이 정확히 1이 아닌 것은 하나하나 반올림했기 때문입니다.
+weights_by_word: 같은 가중치를 단어별로 더한 것
+own_weights: 모델이 실제로 얻은 값은 {weight}입니다. 16비트로 반올림하거나 어텐션이 논문과 다르기 때문입니다. 그림과 다음 단계에는 모델의 가중치를 씁니다.
 weight: 가중치
-softmax_note: “{word}” 토큰이 {percent}%로 가장 많이 주목받습니다.
 
 mix_title: 가중합
 mix_text: >-
   각 값에 가중치를 곱해서 모두 더합니다. 한 토큰에서 다른 토큰으로 정보가 옮겨 가는 곳은 이 단계뿐입니다.
 equals_head: = 헤드의 출력
-lighter_terms: + 가중치가 더 작은 항 {count}개
+lighter_terms: + 나머지 {count}개
 
 join_title: 헤드 합치기
 join_text: >-
   다른 헤드들도 저마다의 행렬로 같은 계산을 했습니다. 그 출력을 나란히 이어 붙이고 W_O를 곱해 숫자 {d_model}개로
   섞습니다. 결과는 토큰의 원래 벡터에 더합니다. 어텐션은 벡터를 갈아 치우는 것이 아니라 고쳐 쓰는 셈입니다.
   층 정규화는 벡터의 평균과 퍼진 정도를 일정하게 맞춰 줍니다.
+joined: 이어 붙여서 × W_O
 add: + 잔차 연결
 add_and_norm: + x, 층 정규화
 
@@ -153,13 +196,14 @@ symmetry_text: >-
   찾을 수 있습니다.
 q_against_k: "Q Kᵀ: 행의 쿼리와 열의 키"
 k_against_q: "K Qᵀ: 행의 키와 열의 쿼리"
+symmetry_needs_one_sentence: 양쪽에 같은 단어가 있어야 하므로, 같은 번호의 인코더 헤드를 보여 줍니다.
+some_tokens: 위치 {first}부터 {last}까지의 토큰입니다.
 symmetry_note: “{first}” 토큰은 “{second}” 토큰에 {there}점을 주지만, 반대 방향의 점수는 {back}점입니다.
 
 heads_title: 헤드가 하나 더 있으면 무엇이 좋을까요?
 heads_text: >-
   헤드 하나가 나누어 줄 가중치는 한 벌뿐이어서, 읽어 온 것이 모두 하나의 평균으로 섞입니다. 헤드가 여럿이면 동시에 서로
   다른 곳을 보고 그 결과를 따로 간직할 수 있습니다. 물론 비슷한 것을 배우는 헤드도 있습니다.
-heads_caption: “{word}” 위치에서 이 층의 각 헤드가 보는 곳
 
 waves_title: 모델은 단어의 순서를 어떻게 알까요?
 waves_text: >-

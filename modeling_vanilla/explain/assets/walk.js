@@ -1,192 +1,225 @@
-// The steps of one word through one layer. Each takes `chosen()` and returns the contents of its figure.
+// The steps of one token through one layer. Each takes `chosen()` and returns the contents of its figure.
 
 const MOST_VALUES = 8; // rows of the weighted sum
 
-const weightsRow = ({ weights }) => ({ name: "weights", label: text("weight"), numbers: weights, bars: true });
-const scoresRow = ({ scores }) => ({ name: "scores", label: "q · k", numbers: scores });
-const scaledRow = ({ scaled }) => ({ name: "scaled", label: text("divided"), numbers: scaled });
+const followsHead = ({ kind, layer, head, position }) =>
+  follows(headName(kind, layer, head), tokenName(kind, position));
+const scoresColumn = ({ sheet }) => ({ name: "scores", heading: "q · k", numbers: sheet.scores });
+const scaledColumn = ({ sheet }) => ({ name: "scaled", heading: text("divided"), numbers: sheet.scaled });
+const maskedColumn = ({ sheet }) => ({ name: "masked", heading: text("plus_mask"), numbers: sheet.masked });
+const weightsColumn = (name, heading, numbers) => ({ name, heading, numbers, hasBars: true });
+const inFull = (number) => fixed(number, DIGITS);
+const calculation = (...lines) => lines.map((line) => element("p", { class: "calculation" }, line));
 
-function maskedRow({ scaled, mask }) {
-  return { name: "masked", label: text("plus_mask"), numbers: scaled.map((score, key) => score + mask[key]) };
-}
-
-function wideVector(name, label, packed, word, length = config.d_model) {
-  return vector(name, label, unpack(packed)[word], { length });
-}
-
-/** Writes out the start of a sum of products, so that it can be checked with a pencil. */
-function workedSum(left, right, length, total, rightDigits = 2) {
-  const terms = right.slice(0, 3).map((number, i) => `(${fixed(left[i])}\u00a0×\u00a0${fixed(number, rightDigits)})`);
-  return `${[...terms, ...(length > terms.length ? ["…"] : [])].join(" + ")} =\u00a0${fixed(total)}`;
+function wideVector(name, label, packed, position, length = config.d_model) {
+  return { name, label, numbers: vectorAt(packed, position), length };
 }
 
 const walk = {
-  embed({ stack, word, queries }) {
-    const [embedding, total] = [unpack(stack.embeddings)[word], unpack(stack.inputs)[word]];
-    const parts = [
-      ["embeddings", text(config.scale_embedding ? "scaled_embedding" : "embedding"), embedding],
-      ["positions", text("plus_position", { position: word }), unpack(stack.positions)[word]],
-      ["inputs", text("equals_input"), total],
+  embed({ kind, stack, position, query }) {
+    const part = (name, label) => wideVector(name, label, stack[name], position);
+    return [
+      follows(text("before_layers"), tokenName(kind, position)),
+      note(text("embed_note", { word: query, id: stack.ids[position] })),
+      strips(
+        part("embeddings", text(config.scale_embedding ? "scaled_embedding" : "embedding")),
+        part("positions", text("plus_position", { position })),
+        part("inputs", text("equals_input")),
+      ),
     ];
-    return [note(text("embed_note", { word: queries[word], id: stack.ids[word] })), vectors(parts, config.d_model)];
   },
 
-  project({ kind, layer, head, word, attention, ofHead, queries, keys, best }) {
-    const x = unpack(attention.query_inputs)[word];
-    const key = kind === "cross" ? best : word;
-    const corner = (name) => unpack(data.corners[kind][layer][name])[head];
+  project(choice) {
+    const { kind, layer, head, position, attention, query, keys } = choice;
+    const key = kind === "cross" ? choice.key : position;
+    const corner = (name) => matrixAt(data.corners[kind][layer][name], head);
     const matrix = (name, columns) => {
-      const line = (row) =>
-        element(
-          "tr",
-          {},
-          row.map((n) => element("td", {}, fixed(n, 3))),
-          element("td", {}, "…"),
-        );
-      const caption = `W_${name.toUpperCase()} (${config.d_model} × ${columns})`;
-      return captioned(
-        formula(caption),
-        element("table", { class: "matrix", "data-name": `w_${name}` }, corner(name).map(line)),
-      );
+      const cells = (row) => [...row.map((number) => fixed(number, 3)), "…"].map((cell) => element("td", {}, cell));
+      const lines = corner(name).map((row) => element("tr", {}, cells(row)));
+      const caption = formula(`W_${name.toUpperCase()} (${config.d_model} × ${columns})`);
+      return captioned(caption, element("table", { class: "matrix", "data-name": `w_${name}` }, lines));
     };
-    const projected = (name, from, row) => {
-      const label = `${name} = ${from} W_${name.toUpperCase()}${config.attention_bias ? " + b" : ""}`;
-      return vector(name, formula(label), ofHead(name)[row]);
+    const projected = (name, from, row) => ({
+      name,
+      label: formula(`${name} = ${from} W_${name.toUpperCase()}${config.attention_bias ? " + b" : ""}`),
+      numbers: vectorAt(attention[name], head, row),
+    });
+    const x = wideVector("query_inputs", "x", attention.query_inputs, position);
+    const q = projected("q", "x", position);
+    const terms = corner("q").map(([weight], i) => `(${fixed(x.numbers[i], 3)}\u00a0×\u00a0${fixed(weight, 3)})`);
+    const matrices = [matrix("q", config.d_k), matrix("k", config.d_k), matrix("v", config.d_v)];
+    return [
+      followsHead(choice),
+      strips(
+        note(text(layer === 0 && kind !== "cross" ? "x_first" : "x_later", { word: query })),
+        x,
+        kind === "cross" && [
+          note(text("memory_note", { word: keys[key] })),
+          wideVector("key_inputs", "m", data.memory, key),
+        ],
+        element("div", { class: "side-by-side" }, matrices),
+        q,
+        ["k", "v"].map((name) => projected(name, kind === "cross" ? "m" : "x", key)),
+      ),
+      note(formula(text("project_note", { sum: `${terms.join(" + ")} + … =\u00a0${fixed(q.numbers[0], 3)}` }))),
+    ];
+  },
+
+  dot(choice) {
+    const { attention, head, position, sheet, query, keys, key } = choice;
+    const term = (q, i) =>
+      element("li", {}, spans([inFull(q), "×", inFull(sheet.k[key][i]), "=", inFull(sheet.products[key][i])]));
+    return [
+      followsHead(choice),
+      keyTable("dot", choice, [scoresColumn(choice)], (picked) => choose({ key: picked }, `dot-key-${picked}`)),
+      note(text("pick_a_key")),
+      strips(
+        { name: "q", label: text("q_of", { word: query }), numbers: vectorAt(attention.q, head, position) },
+        { name: "k", label: text("k_of", { word: keys[key] }), numbers: vectorAt(attention.k, head, key) },
+      ),
+      captioned(text("terms_caption", { query, key: keys[key] }), element("ol", { class: "terms" }, sheet.q.map(term))),
+      calculation(text("dot_sum", { sum: inFull(sheet.scores[key]) })),
+    ];
+  },
+
+  scale(choice) {
+    const { sheet, keys, key } = choice;
+    const [score, scaled] = [sheet.scores[key], sheet.scaled[key]].map(inFull);
+    return [
+      followsHead(choice),
+      keyTable("scale", choice, [scoresColumn(choice), scaledColumn(choice)]),
+      note(text("for_key", { word: keys[key] })),
+      calculation(`${score} ÷ ${ROOT_D_K} = ${scaled}`),
+    ];
+  },
+
+  mask(choice) {
+    const mask = { name: "mask", heading: text("mask"), numbers: choice.sheet.mask, digits: 0 };
+    return [
+      followsHead(choice),
+      keyTable("mask", choice, [scaledColumn(choice), mask, maskedColumn(choice)]),
+      note(text(`mask_${choice.kind}`, { count: mask.numbers.filter((number) => number < 0).length })),
+    ];
+  },
+
+  softmax(choice) {
+    const { kind, attention, sheet, keys, key, weights } = choice;
+    const exponential = (power) => ["e", element("sup", {}, power)];
+    const columns = [
+      { name: "lowered", heading: text("lowered"), numbers: sheet.lowered },
+      { name: "powers", heading: exponential("x"), numbers: sheet.powers, digits: POWER_DIGITS, isSummed: true },
+      { ...weightsColumn("weights", text("weight"), sheet.weights), isSummed: true },
+    ];
+    const workedOut = (each) => {
+      const [masked, largest, lowered] = [sheet.masked[each], sheet.largest, sheet.lowered[each]].map(inFull);
+      const [power, total] = [sheet.powers[each], sheet.total].map((number) => fixed(number, POWER_DIGITS));
+      return [
+        note(text("for_key", { word: keys[each] })),
+        calculation(
+          `x = ${masked} − ${sheet.largest < 0 ? `(${largest})` : largest} = ${lowered}`,
+          [exponential(lowered), ` = ${power}`],
+          `${power} ÷ ${total} = ${inFull(sheet.weights[each])}`,
+        ),
+      ];
     };
-    const firstColumn = corner("q").map((row) => row[0]);
+    // The largest score's power is always 1, which shows little, so the runner-up joins it.
+    const [best, ...next] = heaviestFirst(sheet.weights).slice(0, 2);
+    const examples = key === best ? [key, ...next] : [key];
+    const { words } = keySentence(kind);
+    const [wordWeights] = mapOf(kind, choice.layer, choice.head, [{ positions: [choice.position] }], words);
     return [
-      note(text(layer === 0 && kind !== "cross" ? "x_first" : "x_later", { word: queries[word] })),
-      wideVector("query_inputs", "x", attention.query_inputs, word),
-      kind === "cross" && [
-        note(text("memory_note", { word: keys[key] })),
-        wideVector("key_inputs", "m", data.memory, key),
-      ],
-      element(
-        "div",
-        { class: "side-by-side" },
-        matrix("q", config.d_k),
-        matrix("k", config.d_k),
-        matrix("v", config.d_v),
+      followsHead(choice),
+      keyTable("softmax", choice, columns),
+      inFull(sum(sheet.weights)) !== inFull(1) && note(text("rounded_weights")),
+      examples.map(workedOut),
+      "weights" in attention && note(text("own_weights", { weight: inFull(weights[key]) })),
+      captioned(text("weights_by_word"), shadedSentence(labelsOf(words), wordWeights)),
+      legend(WEIGHT_SCALE, text("weight"), kind === "decoder"),
+    ];
+  },
+
+  mix(choice) {
+    const { attention, head, keys, sheet, weights } = choice;
+    const shownWeights = "weights" in attention ? weights : sheet.weights;
+    const order = heaviestFirst(weights).filter((key) => sheet.mask[key] === 0);
+    const part = (name, label, some) => ({ name, label, numbers: weightedSum(attention, head, weights, some) });
+    const term = (key) => part(`term_${key}`, `${inFull(shownWeights[key])} × v(${keys[key]})`, [key]);
+    const lighter = order.slice(MOST_VALUES);
+    return [
+      followsHead(choice),
+      strips(
+        order.slice(0, MOST_VALUES).map(term),
+        lighter.length > 0 && part("lighter", text("lighter_terms", { count: lighter.length }), lighter),
+        element("hr"),
+        part("heads", text("equals_head")),
       ),
-      projected("q", "x", word),
-      ["k", "v"].map((name) => projected(name, kind === "cross" ? "m" : "x", key)),
-      note(formula(text("project_note", { sum: workedSum(x, firstColumn, config.d_model, ofHead("q")[word][0], 3) }))),
     ];
   },
 
-  dot(head) {
-    const { ofHead, word, best, queries, keys, scores } = head;
-    const [q, k] = [ofHead("q")[word], ofHead("k")[best]];
-    const pair = [
-      ["q", text("q_of", { word: queries[word] }), q],
-      ["k", text("k_of", { word: keys[best] }), k],
-    ];
+  join({ kind, layer, attention, position, head }) {
+    const output = (each) => ({
+      name: `head_${each}`,
+      label: element(each === head ? "strong" : "span", {}, text("head_number", { head: each + 1 })),
+      numbers: weightedSum(attention, each, weightsOf(kind, layer, each)[position]),
+    });
     return [
-      vectors(pair),
-      vector(
-        "products",
-        text("products"),
-        q.map((number, i) => number * k[i]),
+      follows(text("layer_name", { kind: text(kind), layer: layer + 1 }), tokenName(kind, position)),
+      strips(
+        range(config.num_heads).map(output),
+        element("hr"),
+        wideVector("output", formula(text("joined")), attention.output, position),
+        wideVector("result", text(config.pre_norm ? "add" : "add_and_norm"), attention.result, position),
       ),
-      note(text("dot_note", { sum: workedSum(q, k, config.d_k, scores[best]) })),
-      keyTable(keys, [scoresRow(head)]),
     ];
   },
 
-  scale: (head) => keyTable(head.keys, [scoresRow(head), scaledRow(head)]),
-
-  mask: (head) => [
-    keyTable(head.keys, [scaledRow(head), { name: "mask", label: text("mask"), numbers: head.mask }, maskedRow(head)]),
-    note(text(`mask_${head.kind}`, { count: head.mask.filter((number) => number < 0).length })),
-  ],
-
-  softmax: (head) => [
-    keyTable(head.keys, [maskedRow(head), weightsRow(head)]),
-    note(text("softmax_note", { word: head.keys[head.best], percent: fixed(100 * head.weights[head.best], 1) })),
-  ],
-
-  mix({ ofHead, word, keys, weights, mask }) {
-    const visible = range(keys.length).filter((key) => mask[key] === 0);
-    const heaviest = visible.toSorted((a, b) => weights[b] - weights[a]).slice(0, MOST_VALUES);
-    const term = (key) => [
-      `term_${key}`,
-      `${fixed(weights[key], 3)} × v(${keys[key]})`,
-      ofHead("v")[key].map((number) => weights[key] * number),
-    ];
-    const shown = vectors([...heaviest.map(term), ["heads", text("equals_head"), ofHead("heads")[word]]]);
-    const omitted = visible.length - heaviest.length;
-    return [
-      shown.slice(0, -1),
-      omitted > 0 && note(text("lighter_terms", { count: omitted })),
-      element("hr"),
-      shown.at(-1),
-    ];
-  },
-
-  join({ attention, word, head }) {
-    const outputs = unpack(attention.heads).map((rows) => rows[word]);
-    const scale = largestMagnitude(outputs.flat());
-    const piece = (numbers, i) =>
-      element(
-        "div",
-        { "aria-current": i === head },
-        picture([numbers], scale),
-        config.num_heads > 8 ? `${i + 1}` : text("head_number", { head: i + 1 }),
-      );
-    return [
-      element("div", { class: "joined" }, outputs.map(piece)),
-      wideVector("output", formula("× W_O"), attention.output, word),
-      wideVector("result", text(config.pre_norm ? "add" : "add_and_norm"), attention.result, word),
-    ];
-  },
-
-  feed({ kind, stack, layer, word }) {
+  feed({ kind, stack, stackName, layer, position }) {
     const { hidden, output, result, active, d_ff } = stack.feed_forward[layer];
     const activation = config.activation === "relu" ? "max(0, x W₁ + b₁)" : `${config.activation}(x W₁ + b₁)`;
     return [
+      follows(text(`${stackName}_layer`, { layer: layer + 1 }), tokenName(kind, position)),
       kind === "decoder" && note(text("cross_comes_first")),
-      wideVector("hidden", activation, hidden, word, d_ff),
-      wideVector("output", "× W₂ + b₂", output, word),
-      wideVector("result", text(config.pre_norm ? "add" : "add_and_norm"), result, word),
-      note(text("feed_note", { active: active[word], d_ff })),
+      strips(
+        wideVector("hidden", activation, hidden, position, d_ff),
+        wideVector("output", "× W₂ + b₂", output, position),
+        wideVector("result", text(config.pre_norm ? "add" : "add_and_norm"), result, position),
+      ),
+      note(text("feed_note", { active: active[position], d_ff })),
     ];
   },
 
-  predict({ kind, word, keys, queries }) {
+  predict({ kind, position, query }) {
     if (kind === "encoder") {
-      const readers = {
-        name: "readers",
-        label: text("weight"),
-        numbers: alignment().map((row) => row[word]),
-        bars: true,
-      };
-      return [note(text("encoder_predicts_nothing", { word: keys[word] })), keyTable(writtenWords(), [readers])];
+      const { name, weights } = alignment();
+      const [word, written] = [unitAt(sentences.source[state.units], position), sentences.written[state.units]];
+      return [
+        follows(name),
+        note(text("encoder_predicts_nothing", { word: word.label })),
+        shadedSentence(labelsOf(written), pooled(weights, written, [word]).flat()),
+        legend(WEIGHT_SCALE, text("weight")),
+      ];
     }
+    const candidates = data.candidates[position];
     const line = ({ token, logit, probability, written }) =>
       element(
         "tr",
         { "aria-current": written },
-        element("th", { scope: "row" }, tokenText(token)),
+        element("th", { scope: "row" }, element("bdi", {}, tokenText(token))),
         element("td", {}, fixed(logit)),
-        element("td", {}, fixed(probability, 4)),
-        element("td", { style: `--share: ${probability}` }),
+        element("td", { class: "bar", style: `--share: ${probability}` }, inFull(probability)),
       );
     const headings = ["token", "logit", "probability"].map((key) => element("th", { scope: "col" }, text(key)));
+    const next = sentences.written.pieces[position].label;
     return [
-      scrolling(
-        element("table", { class: "candidates" }, element("tr", {}, headings), data.candidates[word].map(line)),
+      follows(text("after_layers"), tokenName(kind, position)),
+      element(
+        "table",
+        { class: "keys" },
+        element("thead", {}, element("tr", {}, headings)),
+        element("tbody", {}, candidates.map(line)),
       ),
-      note(text("other_tokens", { rest: fixed(1 - sum(data.candidates[word].map((each) => each.probability)), 4) })),
-      note(
-        text(data.target_was_given ? "given_note" : "search_note", { word: queries[word], next: writtenWords()[word] }),
-      ),
+      note(text("other_tokens", { rest: inFull(1 - sum(candidates.map((each) => each.probability))) })),
+      note(text(data.target_was_given ? "given_note" : "search_note", { word: query, next })),
     ];
   },
 };
-
-/** Cross-attention weights, averaged over the heads of the layer that the reader chose, or of every layer. */
-function alignment() {
-  const layers = data.attention.cross.filter((_, layer) => [undefined, layer].includes(state.alignmentLayer));
-  const maps = layers.flatMap((attention) => unpack(attention.weights));
-  return maps[0].map((row, i) => row.map((_, j) => sum(maps.map((map) => map[i][j])) / maps.length));
-}
