@@ -1,5 +1,6 @@
 """What is served: each translator with its options, found by its languages."""
 
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
@@ -16,6 +17,7 @@ from ..translation.translator import Translator
 
 OLDER_CODES = {"pb": "pt-BR", "zt": "zh-Hant"}  # LibreTranslate's own, which its clients still send
 WARM_UP = "Send <b>the file</b> to {name} by 3 pm. Thank you."  # its spans and number load the checks as well
+PLAIN_SENTENCE = "Thank you very much."
 
 
 class Direction:
@@ -33,6 +35,7 @@ class Direction:
         if not isinstance(options.get("glossary"), Glossary | None):
             options["glossary"] = Glossary(options["glossary"])
         self.translator, self.options = translator, options
+        self.sentence_seconds = 0.0  # what a lone sentence takes
         self.source, self.target = public_code(config.source_lang), public_code(config.target_lang)
 
     def warm_up(self) -> None:
@@ -40,6 +43,9 @@ class Direction:
         if isinstance(engine := self.translator.model.engine, FastEngine):
             engine.patience_used = 1
         self.translator.translate(WARM_UP, **self.options)
+        began = time.perf_counter()
+        self.translator.translate(PLAIN_SENTENCE, **self.options)
+        self.sentence_seconds = time.perf_counter() - began
 
 
 class Directions:

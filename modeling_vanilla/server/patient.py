@@ -13,7 +13,6 @@ from ..translation.writing import Output, Writer
 from .directions import Direction
 from .scheduler import SHORT, Scheduler, size_of
 
-TURN_SECONDS = 0.05  # about how long a short request waits for a long one
 FIRST_TURN = 200  # characters
 
 Item = TypeVar("Item")
@@ -61,7 +60,7 @@ class PatientTranslator(Translator):
         began = time.perf_counter()
         with self.direction.translator.evaluating():
             results = work(items)
-        fitting = size * TURN_SECONDS / (time.perf_counter() - began)
+        fitting = size * self.scheduler.turn_seconds(self.direction) / (time.perf_counter() - began)
         self.turn_size = max(FIRST_TURN, min(fitting, 2 * self.turn_size))
         return results
 

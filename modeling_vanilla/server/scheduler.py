@@ -4,6 +4,8 @@ Nothing waits for a batch to fill. A batch is whatever arrived while the last wa
 """
 
 import asyncio
+import math
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +19,9 @@ from .directions import Direction
 
 SHORT = 2_000  # characters: a request with more is long
 BATCH = 16_000  # characters
+# A short request waits for one turn at most. A turn must outlast a few lone sentences, or long work would crawl.
+TURN_SECONDS, SENTENCES_A_TURN = 0.05, 3
+QUIET_SECONDS, TIMES_LONGER_IF_QUIET = 30, 4
 
 Result = TypeVar("Result")
 
@@ -41,14 +46,21 @@ class Scheduler:
         self.turns: deque[Turn] = deque()
         self.model_thread = ThreadPoolExecutor(1, "model")
         self.runner: asyncio.Task | None = None
+        self.last_short = -math.inf
 
     async def translate(self, direction: Direction, texts: Sequence[Text], n: int) -> list[list[Translation]]:
+        self.last_short = time.monotonic()
         self.shorts.append(Short(direction, n, texts, answer := self.promise()))
         return await answer
 
     async def take_turn(self, work: Callable[[], Result]) -> Result:
         self.turns.append(Turn(work, answer := self.promise()))
         return await answer
+
+    def turn_seconds(self, direction: Direction) -> float:
+        is_quiet = time.monotonic() - self.last_short > QUIET_SECONDS
+        seconds = max(TURN_SECONDS, SENTENCES_A_TURN * direction.sentence_seconds)
+        return seconds * TIMES_LONGER_IF_QUIET if is_quiet else seconds
 
     def promise(self) -> asyncio.Future:
         if self.runner is None or self.runner.done():
