@@ -17,8 +17,9 @@ from pathlib import Path
 
 from training_contenders import CONTENDERS
 
-# glibc keeps its memory in place of faulting it in at every step. VanillaTrainer does this by itself.
+# glibc keeps its memory, in huge pages, in place of faulting it in at every step. VanillaTrainer does this by itself.
 TUNED_ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**40)}
+TUNED_ALLOCATOR |= {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
 
 def parse_arguments():
@@ -27,6 +28,7 @@ def parse_arguments():
     parser.add_argument("--target", nargs="+", required=True, metavar="FILE", help="in the order of --source")
     parser.add_argument("--preset", default="base")
     parser.add_argument("--vocab-size", type=int, default=37000)
+    parser.add_argument("--precision", choices=["auto", "fp32"], default="auto", help="auto: 16 bits where they pay")
     parser.add_argument("--batch-tokens", type=int, help="default: 25,000 on a GPU and 4,096 on a CPU")
     parser.add_argument("--steps", type=int, help="timed steps (default: 500 on a GPU and 6 on a CPU)")
     parser.add_argument(
@@ -61,6 +63,7 @@ def measure(name, job):
     is_tuned, job = "malloc" in extras, {**job, "attention": "eager" if "eager" in extras else "sdpa"}
     with tempfile.TemporaryDirectory() as scratch:
         environment = {**os.environ, **(TUNED_ALLOCATOR if is_tuned else {}), "TORCHINDUCTOR_CACHE_DIR": scratch}
+        environment["NUMBA_CACHE_DIR"] = scratch
         job = json.dumps({**job, "scratch": scratch, "started": time.time()})
         command = [sys.executable, Path(__file__).with_name("training_contenders.py"), contender, job]
         process = subprocess.run(command, env=environment, capture_output=True, text=True)
@@ -89,7 +92,10 @@ def main():
         for preset, batch_tokens in rows:
             job = {"data": folder, "preset": preset, "vocab_size": args.vocab_size, "batch_tokens": batch_tokens}
             job |= {"steps": args.steps or (500 if on_gpu else 6), "warm_steps": 60 if on_gpu else 2}
-            print(f"\n{preset}, {batch_tokens:,} tokens a step, {machine}, torch {torch.__version__}\n")
+            job["precision"] = args.precision
+            print(
+                f"\n{preset}, {args.precision}, {batch_tokens:,} tokens a step, {machine}, torch {torch.__version__}\n"
+            )
             print("| Contender | Target tokens/s | Ours is | Real target slots | Peak GiB | To first step |")
             print("|---|---|---|---|---|---|")
             ours = None

@@ -48,13 +48,13 @@ def collator_for(job, model):
     return DataCollatorForSeq2Seq(PreTrainedTokenizerFast.from_pretrained(Path(job.data, "tokenizer")), model)
 
 
-def hardware_settings():
+def hardware_settings(job):
     import torch
 
     from modeling_vanilla.training.trainer.arguments import has_fast_bf16, has_only_fp16
 
-    on_cpu = not torch.cuda.is_available()
-    return {"use_cpu": on_cpu, "bf16": has_fast_bf16(on_cpu), "fp16": has_only_fp16()}
+    on_cpu, is_mixed = not torch.cuda.is_available(), job.precision == "auto"
+    return {"use_cpu": on_cpu, "bf16": is_mixed and has_fast_bf16(on_cpu), "fp16": is_mixed and has_only_fp16()}
 
 
 class Stopwatch:
@@ -115,10 +115,19 @@ def time_trainer(job, trainer_class, arguments_class, model, **settings):
     return watch.figures()
 
 
-def ours(job):
+def ours(job, **settings):
     from modeling_vanilla import VanillaTrainer, VanillaTrainingArguments
 
-    return time_trainer(job, VanillaTrainer, VanillaTrainingArguments, our_model(job), batch_tokens=job.batch_tokens)
+    settings |= {"batch_tokens": job.batch_tokens, **hardware_settings(job)}
+    return time_trainer(job, VanillaTrainer, VanillaTrainingArguments, our_model(job), **settings)
+
+
+def ours_with_torchs_products(job):
+    """As on an Intel processor, where the kernels leave the matrix products to torch."""
+    from modeling_vanilla.acceleration.cpu.training import products, stand_ins
+
+    products.beats_torch = stand_ins.beats_torch = lambda dtype: False
+    return ours(job)
 
 
 def stock(job, make_model=marian_model):
@@ -129,7 +138,7 @@ def stock(job, make_model=marian_model):
     lengths = np.array([len(labels) for labels in load_pairs(job)["labels"]])
     longest_of = lambda size: np.quantile(lengths, size / (size + 1))  # noqa: E731
     size = next(size for size in range(1, 10**5) if size * longest_of(size) >= job.batch_tokens)
-    settings = {"per_device_train_batch_size": size, "label_smoothing_factor": 0.1, **hardware_settings()}
+    settings = {"per_device_train_batch_size": size, "label_smoothing_factor": 0.1, **hardware_settings(job)}
     return time_trainer(job, Seq2SeqTrainer, Seq2SeqTrainingArguments, make_model(job), **settings)
 
 
@@ -153,7 +162,7 @@ def bucketed(job, compiled=False):
     """Marian at its best: a bare loop on ready-made batches, with torch's own smoothed loss and fused Adam."""
     import torch
 
-    hardware = hardware_settings()
+    hardware = hardware_settings(job)
     device = "cpu" if hardware["use_cpu"] else "cuda"
     model = marian_model(job).to(device).train()
     collate, optimizer = collator_for(job, model), torch.optim.AdamW(model.parameters(), 5e-5, fused=True)
@@ -228,6 +237,8 @@ def eole(job):
 
 CONTENDERS = {
     "ours": ours,
+    "ours-torch-products": ours_with_torchs_products,
+    "ours-plain": lambda job: ours(job, compile_layers=False),
     "stock": stock,
     "stock-on-ours": lambda job: stock(job, our_model),
     "bucketed": bucketed,

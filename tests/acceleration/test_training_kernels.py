@@ -1,5 +1,6 @@
 """Each training kernel beside autograd in float64. `test_processes.py` runs these again, with bounds checks."""
 
+import numba
 import pytest
 import torch
 from hypothesis import given
@@ -146,3 +147,10 @@ def test_a_logit_that_is_not_a_number_shows_in_the_loss_and_the_gradient():
         return softmax_loss.KernelLoss.apply(hidden, weight, None, torch.tensor([3, 4]), 0.0, 0.0, torch.bfloat16)
 
     assert all(each.isnan().all() for each in with_gradients(kernel, [hidden, weight]))
+
+
+@pytest.mark.skipif(not numba.config.BOUNDSCHECK, reason="needs NUMBA_BOUNDSCHECK=1")
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+def test_the_bounds_checks_would_notice():
+    with pytest.raises(IndexError, match="outside a window"):
+        dropout_mask((2, 24), 0.1)

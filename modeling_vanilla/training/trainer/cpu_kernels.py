@@ -9,9 +9,9 @@ from ...acceleration.precision import has_kernels
 from ...console import notice
 from .arguments import Additions
 
-# Compiling takes several seconds, once for an installation. A shorter run would not win them back.
-OPERATIONS_THAT_REPAY_COMPILING = 5e12
-MINUTES_THAT_REPAY_COMPILING = 0.5
+# Compiling takes about ten seconds, once for an installation. A shorter run would not win them back.
+OPERATIONS_THAT_REPAY_COMPILING = 1e13
+MINUTES_THAT_REPAY_COMPILING = 1
 
 
 def kernels_pay(model: Any, tokens: float, minutes: float | None) -> bool:

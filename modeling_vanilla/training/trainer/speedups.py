@@ -2,6 +2,8 @@
 
 import ctypes
 import math
+import mmap
+import os
 import platform
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,6 +17,7 @@ from .packed_forward import Shape
 from .summed_loss import replaced
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX = -1, -3, -4  # glibc's malloc.h
+MADV_HUGEPAGE = 14  # Linux's mman.h
 STEPS_THAT_REPAY_COMPILING = 500
 MINUTES_THAT_REPAY_COMPILING = 2
 GPU_STEPS_A_MINUTE = 1000  # about base's, on a fast card
@@ -86,6 +89,7 @@ def retained_memory() -> Iterator[None]:
     libc = ctypes.CDLL(None)
     libc.mallopt(M_MMAP_MAX, 0)
     libc.mallopt(M_TRIM_THRESHOLD, -1)
+    ask_for_huge_pages(libc)
     try:
         yield
     finally:
@@ -93,3 +97,12 @@ def retained_memory() -> Iterator[None]:
         for option, value in ((M_MMAP_MAX, 2**16), (M_MMAP_THRESHOLD, 2**25), (M_TRIM_THRESHOLD, 2**26)):
             libc.mallopt(option, value)
         libc.malloc_trim(0)
+
+
+def ask_for_huge_pages(libc: Any) -> None:
+    """For the part of the heap that training is about to use. It takes no memory until it is touched."""
+    size = os.sysconf("SC_PHYS_PAGES") // 4 * mmap.PAGESIZE
+    libc.malloc.restype = ctypes.c_void_p
+    if address := libc.malloc(ctypes.c_size_t(size)):
+        libc.madvise(ctypes.c_void_p(address - address % mmap.PAGESIZE), ctypes.c_size_t(size), MADV_HUGEPAGE)
+        libc.free(ctypes.c_void_p(address))

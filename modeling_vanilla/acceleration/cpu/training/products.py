@@ -97,8 +97,11 @@ def multiply_block(
     if task < packing_tasks:
         pack_panels(panels, b, itemsize, task, room, 2 * worker)
         return
-    per_word, across, task = FULL // itemsize, -(-out.columns // block_columns), task - packing_tasks
-    top, left = task // across * block_rows, task % across * block_columns
+    per_word, task = FULL // itemsize, task - packing_tasks
+    down, across = -(-out.rows // block_rows), -(-out.columns // block_columns)
+    # Tasks that follow each other share their part of the larger matrix, which is then read from memory once.
+    i, j = divmod(task, across) if out.rows >= out.columns else (task % down, task // down)
+    top, left = i * block_rows, j * block_columns
     rows, columns = min(block_rows, out.rows - top), min(block_columns, out.columns - left)
     depth, sums = a.columns // per_word, carved(room, 2 * worker, rows, columns + LANES, FULL)
     if start.address:
@@ -152,13 +155,14 @@ class Factor:
     def __init__(self, matrix: Window, dtype: torch.dtype) -> None:
         self.matrix, self.itemsize, words = matrix, dtype.itemsize, matrix.rows * dtype.itemsize // FULL
         self.panels = torch.empty(words * matrix.columns // PANEL, PANEL, dtype=torch.float32)
+        self.packed = window_on(self.panels)
         self.packing_tasks = blocks_in(words, DEPTH) * blocks_in(matrix.columns, BLOCK_COLUMNS)
 
     def multiply(self, out: Window, a: Window, start: Window = ABSENT, row_sums: Window = ABSENT) -> None:
         """out = start + a matrix. Where `a` is transposed, `row_sums` may ask for the sum of each of its rows."""
         blocks, *shape = blocks_of(out.rows, out.columns, thread_count())
         room, first, self.packing_tasks = room_for(2, ROOM), self.packing_tasks, 0
-        windows = out, start, a, self.matrix, window_on(self.panels), row_sums, room
+        windows = out, start, a, self.matrix, self.packed, row_sums, room
         multiply_block(first + blocks, *windows, self.itemsize, first, *shape, first_tasks=first)
 
 

@@ -7,9 +7,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ....console import notice
 from ....model.loss import IGNORED
 from ....model.modeling_transformer import VanillaForConditionalGeneration
 from ...step_check import kept_random_numbers, step_fault
+from ..kernels.compiling import is_compiled
+from .softmax_loss import take_losses
 from .stand_ins import Replacement, StandIns, in_place
 
 VOCABULARY = 150
@@ -19,6 +22,8 @@ TARGET_SEGMENTS = [[1] * 7 + [2] * 21 + [0] * 4, [1] * 16 + [2] * 1 + [3] * 15]
 
 def kernel_fault(config: Any, in_bf16: bool) -> str | None:
     """Takes a made-up batch through one new layer of each stack, so that the user's model and its hooks see nothing."""
+    if not (is_compiled(take_losses.source) or "compiled" in vars(take_losses)):
+        notice("Compiling the training kernels for this processor. This happens once.")
     config = copy.deepcopy(config)
     config.update({"encoder_layers": 1, "decoder_layers": 1, "vocab_size": VOCABULARY, "source_vocab_size": None})
     config.update({"max_learned_positions": config.first_position + 32, "_attn_implementation": "eager"})

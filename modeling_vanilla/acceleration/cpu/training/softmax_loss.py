@@ -13,7 +13,7 @@ from ..kernels.compiling import part
 from ..kernels.vectors import WIDE, exp, filled, fma, larger, largest, total
 from .products import Factor, can_multiply
 from .team import TeamKernel, blocks_in, room_for
-from .windows import FULL, Window, carved, integer_at, part_of, read, window_on, write
+from .windows import ABSENT, FULL, Window, carved, integer_at, part_of, read, window_on, write
 
 NEVER = -1e30  # the logit of the columns that pad the vocabulary. It is finite, so that it can be subtracted
 CHUNK_ROWS = 768  # enough to repay a pass over the weights' gradient, and few enough for a small vocabulary's cache
@@ -104,8 +104,8 @@ class TorchProducts:
     def backward(self, x_gradient: Tensor, gradient: Tensor) -> None:
         x_gradient.copy_(gradient @ self.matrix)
 
-    def add_weight_gradient(self, sums: Tensor, gradient: Tensor, x: Tensor) -> None:
-        sums += gradient.T @ x.to(gradient.dtype)
+    def add_weight_gradient(self, sums: Tensor, gradient: Tensor, x: Tensor, is_first: bool) -> None:
+        (sums.copy_ if is_first else sums.add_)(gradient.T @ x.to(gradient.dtype))
 
 
 class OwnProducts(TorchProducts):
@@ -120,10 +120,9 @@ class OwnProducts(TorchProducts):
     def backward(self, x_gradient: Tensor, gradient: Tensor) -> None:
         self.to_hidden.multiply(window_on(x_gradient), window_on(gradient))
 
-    def add_weight_gradient(self, sums: Tensor, gradient: Tensor, x: Tensor) -> None:
-        Factor(window_on(x), gradient.dtype).multiply(
-            window_on(sums), window_on(gradient).transposed(), window_on(sums)
-        )
+    def add_weight_gradient(self, sums: Tensor, gradient: Tensor, x: Tensor, is_first: bool) -> None:
+        out, inputs = window_on(sums), Factor(window_on(x), gradient.dtype)
+        inputs.multiply(out, window_on(gradient).transposed(), ABSENT if is_first else out)
 
 
 class KernelLoss(OutputLayerLoss):
@@ -148,17 +147,17 @@ class KernelLoss(OutputLayerLoss):
         kind = OwnProducts if can_multiply(len(labels), matrix.shape, dtype) else TorchProducts
         layer = kind(matrix, bias)
         hidden_gradient, losses = hidden.new_empty(hidden.shape), weight.new_empty(blocks_in(len(labels), 2), 1)
-        weight_gradient = weight.new_zeros(matrix.shape) if needs_weight else None
+        weight_gradient = weight.new_empty(matrix.shape) if needs_weight else None
         bias_gradient = weight.new_zeros(size) if needs_bias else None
         rows = 2 * blocks_in(len(losses), blocks_in(len(labels), CHUNK_ROWS))
         chunk, parts = matrix.new_empty(rows, width), (whole.split(rows) for whole in (hidden, labels, hidden_gradient))
-        for x, y, x_gradient, loss in zip(*parts, losses.split(rows // 2), strict=True):
+        for index, (x, y, x_gradient, loss) in enumerate(zip(*parts, losses.split(rows // 2), strict=True)):
             logits = gradient = chunk[: len(x)]
             layer.forward(logits, x)
             take_losses(len(loss), loss, logits, y, size, smoothing, r_drop, room_for(1, 2 * width))
             layer.backward(x_gradient, gradient)
             if weight_gradient is not None:
-                layer.add_weight_gradient(weight_gradient, gradient, x)
+                layer.add_weight_gradient(weight_gradient, gradient, x, index == 0)
             if bias_gradient is not None:
                 bias_gradient += gradient.sum(0)[:size]
         ctx.save_for_backward(hidden_gradient, weight_gradient[:size] if needs_weight else None, bias_gradient)

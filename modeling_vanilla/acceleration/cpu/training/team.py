@@ -9,7 +9,6 @@ import struct
 import sys
 import threading
 from functools import cached_property
-from pathlib import Path
 from types import FunctionType
 from typing import Any
 
@@ -17,7 +16,7 @@ import numba
 import torch
 from numba import types
 
-from ..kernels.compiling import part, version_of
+from ..kernels.compiling import kernel, part
 from ..kernels.matrices import padded_size
 from ..kernels.sharing import wait
 from ..kernels.vectors import LANES, Code, always, operation
@@ -63,9 +62,6 @@ class TeamKernel:
         self.kinds = [KINDS[kind] for kind in list(do_task.__annotations__.values())[2:-1]]
         self.layout = struct.Struct("q" * ARGUMENTS + "".join(letters for _, letters in self.kinds))
         self.job_type = ctypes.c_int64 * (self.layout.size // 8)
-
-    @cached_property
-    def compiled(self) -> Any:
         arguments = types.Tuple([kind for kind, _ in self.kinds])
 
         @operation(always(arguments))
@@ -74,13 +70,15 @@ class TeamKernel:
             return code.builder.load(code.builder.bitcast(place, code.context.get_value_type(arguments).as_pointer()))
 
         # Numba would not find a closure again in its cache, which goes by the name.
-        own = FunctionType(serve.__code__, {**globals(), "do_task": part(self.do_task), "arguments_of": arguments_of})
-        own.__qualname__ = f"{self.do_task.__name__}_{version_of(Path(__file__).parent)}"
-        signature = types.void(types.CPointer(types.int64))
-        try:
-            return numba.cfunc(signature, cache=True, error_model="numpy")(own)
-        except RuntimeError:  # no folder can be written
-            return numba.cfunc(signature, error_model="numpy")(own)
+        own = FunctionType(serve.__code__, {**globals(), "do_task": part(do_task), "arguments_of": arguments_of})
+        own.__qualname__ = do_task.__name__
+        self.source = kernel(own)
+
+    @cached_property
+    def compiled(self) -> Any:
+        """As a C function, which OpenMP can call."""
+        signature, can_cache = types.void(types.CPointer(types.int64)), self.source.stats.cache_path is not None
+        return numba.cfunc(signature, cache=can_cache, error_model="numpy")(self.source.py_func)
 
     def __call__(self, tasks: int, *arguments: Any, first_tasks: int = 0) -> None:
         """The `first_tasks` are finished before any other begins."""
