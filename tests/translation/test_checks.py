@@ -53,6 +53,7 @@ def test_what_a_good_translator_changes_is_allowed(source, translation, language
         ("at 12:00", "um 12:000 Uhr", "number"),
         ("-5 degrees today", "heute 15 Grad", "number"),
         ("9 mm and 3 m", "9 und 3 kommen", "number"),
+        ("over 0", "über 00", "number"),
         ("in 2013", "im Jahr 13", "number"),
         ("1,500 people", "1,5 Leute", "number"),
         ("-5 degrees", "5 Grad", "number"),

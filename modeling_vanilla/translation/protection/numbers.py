@@ -217,7 +217,7 @@ class NumberMatch:
 def amounts(number: Number) -> Iterable[Hashable]:
     """Zeros in front are part of a code such as 007."""
     is_code = len(number.digits) > 2 and number.digits.isdecimal() and int(number.digits[0]) == 0
-    return [number.digits] if is_code else number.amounts
+    return [number.digits] if is_code or number.digits == "00" else number.amounts
 
 
 def decades_of(number: Number, side: Side) -> set[Decimal]:
