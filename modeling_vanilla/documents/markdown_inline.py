@@ -8,11 +8,12 @@ from markdown_it.token import Token
 
 from ..translation.marked import Part, Role, Span
 from ..translation.protection.markup import BLOCKS
-from .document import Document, Segment
+from .document import Document, Segment, joined
 from .formats.html import Page
 from .html_tags import VOID
 from .markdown_syntax import markdown_parser
 from .pairs import with_strays_as
+from .raised import raised_extent
 
 MAY_HOLD_SYNTAX = re.compile(r"[\\`*_\[<&~{$]|:\w|(?:^|\n):|  \n")
 TAG_NAME = re.compile(r"<(/?)([A-Za-z][\w-]*)")
@@ -40,7 +41,19 @@ class Inline:
         return parser.inline.parse(content, parser, self.references, [])
 
     def parts_of(self, tokens: Sequence[Token]) -> list[Part]:
-        return with_strays_as("point", list(self.walk(tokens)))
+        parts = list(joined(self.walk(tokens)))
+        for index, part in enumerate(parts):
+            if isinstance(part, Span) and part.name == "raised":
+                before, after = (
+                    x if isinstance(x, str) else "" for x in (["", *parts][index], [*parts, ""][index + 1])
+                )
+                role, left, right = raised_extent(before, after)
+                parts[index] = Span(role, before[len(before) - left :] + part.text + after[:right])
+                if left:
+                    parts[index - 1] = before[:-left]
+                if right:
+                    parts[index + 1] = after[right:]
+        return with_strays_as("point", parts)
 
     def walk(self, tokens: Sequence[Token]) -> Iterator[Part]:
         remaining = iter(tokens)
@@ -58,6 +71,8 @@ class Inline:
                 yield self.picture(token)
             elif token.type == "html_inline":
                 yield self.tag(token.content)
+            elif token.meta.get("role") == "raised":
+                yield Span("point", token.meta["written"], "raised")
             elif token.nesting:
                 yield Span(role, token.markup, "emphasis", ELEMENT_FOR[token.tag])
             else:
@@ -67,7 +82,7 @@ class Inline:
         alt = self.document.add(self.parts_of(token.children or []), f"line {self.line}, a picture's description")
         target = token.meta["target"]
         written = f"![{token.content}{target}"
-        return Span("point", written, data=lambda: f"![{self.joined(alt)}{target}" if alt.is_changed else written)
+        return Span("point", written, data=lambda: f"![{self.written(alt)}{target}" if alt.is_changed else written)
 
     def tag(self, written: str) -> Span:
         tag = TAG_NAME.match(written)
@@ -83,14 +98,14 @@ class Inline:
         """None if nothing has changed. Where Markdown's own emphasis would not parse, as in `a**"b"**`, HTML's does."""
         if not any(segment.is_changed for segment in self.segments):
             return None
-        text = self.joined(self.segment).strip()
+        text = self.written(self.segment).strip()
         emphases = [part.data for part in self.segment.parts if isinstance(part, Span) and part.name == "emphasis"]
         if emphases and emphases != [ELEMENT_FOR[x.tag] for x in self.tokens_of(text) if x.tag in ELEMENT_FOR]:
-            text = self.joined(self.segment, in_html=True).strip()
+            text = self.written(self.segment, in_html=True).strip()
         starts_html = text.startswith("<") and markdown_parser().parse(text)[0].type == "html_block"
         return "&#8203;" + text if starts_html and not self.content.startswith("<") else text
 
-    def joined(self, segment: Segment, in_html: bool = False) -> str:
+    def written(self, segment: Segment, in_html: bool = False) -> str:
         pieces = [""]
         for part in segment.parts:
             if isinstance(part, str):

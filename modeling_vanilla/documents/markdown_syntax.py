@@ -12,12 +12,13 @@ from mdit_py_plugins.footnote import footnote_plugin
 
 Rule = Callable[[StateInline, bool], bool]
 
-# What site generators add to CommonMark. Each group is named for its span's role.
+# What site generators add to CommonMark. Each group is named for its span's role, if that is known.
 EXTENSIONS = re.compile(
     r"""(?P<break> (?:\A|\n)[ ]*+(?: :::.* | \{%.*%\} | \{:.*\} | \{\{[<%].*\}\} | \[![A-Za-z]++\][+-]? )[ ]*+(?:\n|\Z)
         | \A\[[ xX]\][ ] | \A\[![A-Za-z]++\][+-]?[ ] | \n:[ ]++ | \A:[ ]++ | \{%[^{}]*+\} | \{\{[<%][^{}]*+\}\}
         | \{[:#.][^{}]*+\}\Z | <br[ ]?/?> )
     | (?P<point> \[\^[^\]\s]++\] | (?<!\w):[a-z][a-z\d_+-]++:(?!\w) | (?<=[)\]`])\{[:#. ][^{}]*+\} )
+    | (?P<raised> <su[bp]>[^<>\s]++</su[bp]> )
     | (?P<word> \{\{[^{}]*+\}\} | \[\[[^\[\]\n]++\]\](?![(\[]) | \$\$[^$]++\$\$
         | (?<![\w$])\$(?=\S)[^$\n`]++(?<=\S)\$(?!\w)
         | \{[\w:-]++\}`[^`]++` | <(?P<name>code|kbd|samp|var|tt|math|svg)\b[^<>]*+>(?s:.{0,2000}?)</(?P=name)>

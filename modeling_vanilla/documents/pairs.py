@@ -16,7 +16,7 @@ def spans_of(parts: Sequence[Part]) -> list[Span]:
 def partners(parts: Sequence[Part]) -> dict[Span, Span]:
     """Each opening span that is closed again, and its closing one."""
     spans = spans_of(parts)
-    return {spans[opening]: spans[closing] for opening, closing in pair_up(spans).items()}
+    return {spans[opening]: spans[closing] for opening, closing in pair_up(spans).items()} if spans else {}
 
 
 def with_strays_as(role: Role, parts: Sequence[Part]) -> list[Part]:

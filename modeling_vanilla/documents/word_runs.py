@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from ..data.formats.xml_stream import Element, local_name
 from ..translation.marked import Part, Role, Span
+from .raised import raised_extent
 from .xml_tree import XML_SPACE, legal
 
 TEXT = {"t": None, "noBreakHyphen": "\u2011", "softHyphen": "", "lastRenderedPageBreak": ""}
@@ -29,6 +30,9 @@ class Stretch(NamedTuple):
     text: str
     format: Element | None  # a run's `rPr`
     likeness: Hashable
+
+
+Item = Stretch | list[Part]
 
 
 @dataclass
@@ -75,9 +79,16 @@ def new_run(near: Element, format: Element | None) -> Element:
     return run
 
 
+def text_run(near: Element, format: Element | None, text: str) -> Element:
+    run = new_run(near, format)
+    run.append(content := run.makeelement(run.tag[:-1] + "t", {XML_SPACE: "preserve"}))
+    content.text = re.sub(r"[\r\n\t]+", " ", legal(text))
+    return run
+
+
 def read(nodes: Sequence[Element]) -> tuple[Element | None, list[Part]]:
     """The commonest format, and the parts."""
-    items = list(items_of(nodes))
+    items = with_raised_whole(list(items_of(nodes)), nodes)
     stretches = [item for item in items if isinstance(item, Stretch)]
     lengths = Counter[Hashable]()
     for stretch in stretches:
@@ -101,7 +112,36 @@ def read(nodes: Sequence[Element]) -> tuple[Element | None, list[Part]]:
     return usual.format, parts
 
 
-def items_of(nodes: Sequence[Element]) -> Iterator[Stretch | list[Part]]:
+def with_raised_whole(items: list[Item], nodes: Sequence[Element]) -> list[Item]:
+    """Each short superscript or subscript becomes a span. The ending of "1st" is only text."""
+    blank = Stretch("", None, ())
+    for index, item in enumerate(items):
+        if not isinstance(item, Stretch) or " " in item.text or not is_raised(item.format):
+            continue
+        near = (items[index - 1] if index else blank, items[index + 1] if index + 1 < len(items) else blank)
+        before, after = (one if isinstance(one, Stretch) and not is_raised(one.format) else blank for one in near)
+        if item.text in ("st", "nd", "rd", "th") and before.text[-1:].isdigit():
+            items[index] = before._replace(text=item.text)
+            continue
+        role, left, right = raised_extent(before.text, after.text)
+        pieces = [
+            before._replace(text=before.text[len(before.text) - left :]),
+            item,
+            after._replace(text=after.text[:right]),
+        ]
+        items[index] = [whole(role, [text_run(nodes[0], one.format, one.text) for one in pieces if one.text])]
+        if left:
+            items[index - 1] = before._replace(text=before.text[:-left])
+        if right:
+            items[index + 1] = after._replace(text=after.text[right:])
+    return items
+
+
+def is_raised(format: Element | None) -> bool:
+    return format is not None and any(value_of(x) != "baseline" for x in format.iterchildren("{*}vertAlign"))
+
+
+def items_of(nodes: Sequence[Element]) -> Iterator[Item]:
     index = 0
     while index < len(nodes):
         node, length = nodes[index], field_length(nodes, index)
@@ -129,7 +169,7 @@ def whole(role: Role, nodes: Sequence[Element]) -> Span:
     return Span(role, text, data=Wrapping(list(nodes)))
 
 
-def run_item(run: Element) -> Stretch | list[Part]:
+def run_item(run: Element) -> Item:
     format, content = properties_of(run), content_of(run)
     names = [local_name(node) for node in content]
     if names and names[0] not in TEXT:
@@ -192,9 +232,7 @@ def write(paragraph: Element, format: Element | None, parts: Sequence[Part]) -> 
     for part in parts:
         holder, format = stack[-1]
         if isinstance(part, str):
-            holder.append(run := new_run(paragraph, format))
-            run.append(text := run.makeelement(run.tag[:-1] + "t", {XML_SPACE: "preserve"}))
-            text.text = re.sub(r"[\r\n\t]+", " ", legal(part))
+            holder.append(text_run(paragraph, format, part))
             continue
         if part.role == "closing":
             stack.pop()

@@ -57,6 +57,8 @@ class Preparer:
     glossary: Glossary | None = None
 
     def __call__(self, text: Text) -> Row:
+        if isinstance(text, MarkedText) and len(text.parts) == 1 and isinstance(only := text.parts[0], str):
+            text = only if self.is_simple(only) else text  # most paragraphs of a document have no spans
         if isinstance(text, str) and self.is_simple(text):
             return [Sentence(text, self.languages, is_fragment=self.finder is not None and len(text) <= LONGEST_LABEL)]
         hidden, given = with_marks(text)

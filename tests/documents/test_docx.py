@@ -106,3 +106,15 @@ def test_a_damaged_or_huge_archive_is_refused(format, monkeypatch):
     monkeypatch.setattr(archive, "MAX_UNPACKED_BYTES", 1000)
     with pytest.raises(UserError, match="unpacks to"):
         through(source, format)
+
+
+def test_a_subscript_stays_in_its_word():
+    source = with_body(run("Good H") + run("2", '<w:vertAlign w:val="subscript"/>') + run("O now"))
+    runs = opened(through(source, "docx")).paragraphs[0].runs
+    assert [(one.text, one.font.subscript) for one in runs] == [
+        ("Gǒǒd ", None),
+        ("H", None),
+        ("2", True),
+        ("O", None),
+        (" nǒw", None),
+    ]

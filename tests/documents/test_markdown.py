@@ -115,3 +115,8 @@ Go
 > </p>
 """
     assert through(page, "markdown") == page.replace("Go", "Gǒ")
+
+
+@pytest.mark.parametrize("format", ["markdown", "html"])
+def test_a_subscript_stays_in_its_word(format):
+    assert through("A H<sub>2</sub>O b<sup>1</sup>", format, str.lower) == "a H<sub>2</sub>O b<sup>1</sup>"

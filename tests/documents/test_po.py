@@ -117,3 +117,8 @@ def test_access_keys_and_wrapping_are_hidden_from_the_model_and_put_back():
 def test_a_wrong_or_damaged_catalogue_is_refused(source, message):
     with pytest.raises(UserError, match=message):
         through(source, "po")
+
+
+def test_the_source_languages_catalogue_is_a_template():
+    source = 'msgid ""\nmsgstr "Language: en\\n"\n\nmsgid "Close"\nmsgstr "Close"\n'
+    assert compiled(through(source.encode(), "po"), "--use-fuzzy").gettext("Close") == "Clǒse"

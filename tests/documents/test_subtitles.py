@@ -74,3 +74,13 @@ def test_webvtt_keeps_its_notes_names_and_settings():
 def test_broken_times_are_named_by_their_line():
     with pytest.raises(UserError, match="line 6: expected a cue's times"):
         through(srt("One.", "Two.").replace("01,000 -->", "01,000 ->"), "srt")
+
+
+def test_an_ellipsis_between_cues_and_a_sound_are_no_part_of_the_sentence():
+    source = srt("I wonder...", "...who it is", "[door closes]", "and why.")
+    assert segments_of(source, "srt") == ["I wonder who it is", "door closes", "and why."]
+
+
+def test_the_times_of_single_words_are_dropped():
+    cue = "WEBVTT\n\n00:01.000 --> 00:02.000\n"
+    assert through(cue + "go<00:01.500><c> on</c>", "vtt") == cue + "gǒ ǒn"

@@ -83,3 +83,10 @@ def test_no_external_entity_is_loaded(tmp_path):
 def test_damage_is_named_by_its_line():
     with pytest.raises(UserError, match="line 4: not valid XML"):
         through(FIRST.format("\n<trans-unit><source>a & b</source></trans-unit>"), "xliff")
+
+
+def test_a_file_in_the_source_language_is_a_template():
+    units = "".join(f'<trans-unit id="{x}"><source>Go</source><target>{x}</target></trans-unit>' for x in ("Go", "Los"))
+    source = FIRST.format(units).replace('datatype="html"', 'target-language="en"')
+    root = etree.fromstring(through(source.encode(), "xliff"))
+    assert (root[0].get("target-language"), [x.text for x in root.iter("{*}target")]) == ("de", ["Gǒ", "Los"])

@@ -7,11 +7,12 @@ from functools import partial
 
 from ...languages import is_right_to_left
 from ...translation.marked import Part, Role, Span
-from ...translation.protection.markup import INLINE, RAISED, whole_element
+from ...translation.protection.markup import INLINE, RAISED
 from ...translation.sentences import HAS_LETTER
 from ..document import Document, Segment, Write
 from ..html_tags import BOUNDARIES, Markup, tags_of
 from ..pairs import core_of, with_strays_as
+from ..raised import LONGEST_CONTEXT, raised_extent
 from ..splicing import Splicer
 
 CHARSET = re.compile(rb"""<(?:meta\s[^<>]*?charset|\?xml\s[^<>]*?encoding)\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
@@ -98,9 +99,9 @@ class Page:
         content = "".join(self.text[x.start : x.end] for x in self.tags[index : tag.last] if x.kind == "text").strip()
         if tag.name in RAISED and " " not in content and content:
             before = self.tags[index - 1] if index else tag
-            offset = before.start if before.kind == "text" else start
-            found = whole_element(self.text[offset : end + 40], start - offset, end - offset, tag.name)
-            return self.span(found.span.role, found.start + offset, found.end + offset)
+            text = self.text[before.start : start] if before.kind == "text" else ""
+            role, left, right = raised_extent(text, self.text[end : end + LONGEST_CONTEXT])
+            return self.span(role, start - left, end + right)
         has_blocks = any(inner.name in BOUNDARIES for inner in self.tags[index : tag.last])
         is_blank = not content and all(inner.is_prose and inner.kind != "text" for inner in self.tags[index : tag.last])
         return self.span("point", start, end) if (is_blank or content in ("¶", "#")) and not has_blocks else None

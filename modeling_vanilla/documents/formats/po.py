@@ -69,12 +69,15 @@ class Catalogue:
     def add(self, line: int, unit: pounit) -> None:
         place, encoding = f"line {line}", self.document.encoding or "utf-8"
         quoted = unit.msgstr.values() if isinstance(unit.msgstr, dict) else [unit.msgstr]
-        if any(piece != '""' for form in quoted for piece in form):
+        is_filled = any(piece != '""' for form in quoted for piece in form)
+        if is_filled and not (self.declared and self.language != self.declared):
             return
         try:
-            message, plural = unquote(unit.msgid, encoding), unquote(unit.msgid_plural, encoding)
+            message, plural, *forms = (unquote(lines, encoding) for lines in (unit.msgid, unit.msgid_plural, *quoted))
         except UnicodeError:
             raise self.document.error(place, f"its escapes are not {encoding} text. Correct them.") from None
+        if not set(forms) <= {"", message, plural}:  # the source language's own catalogue has copies
+            return
         if not message or CREDITS.fullmatch(message) or CREDITS.search("".join(unit.msgctxt + unit.msgidcomments)):
             return
         sources = [form_source(message, plural, counts) for counts in self.counts] if plural else [message]

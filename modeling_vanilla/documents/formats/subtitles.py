@@ -11,7 +11,7 @@ from ...translation.marked import MarkedText, Part, Role, Span, text_of
 from ...translation.protection.marks import CLOSING, OPENING, show
 from ...translation.protection.words import space_after
 from ...translation.sentence_boundaries import split_sentences
-from ...translation.sentences import take, with_marks
+from ...translation.sentences import HAS_LETTER, take, with_marks
 from ..cues import Cue, cues_in
 from ..dividing import divided, in_lines, length_of, self_contained
 from ..document import LINE_END, Document, Segment, Write, joined, line_end_of
@@ -24,10 +24,13 @@ MOST_CUES = 6  # of one sentence: automatic captions have no full stops
 TAGS = r"(?:<[^<>]*>|\{\\[^{}]*\})*"
 NEW_SPEAKER = re.compile(rf"{TAGS}(?:[-–—](?![\d-])|>>|&gt;&gt;|[A-Z][A-Z .]+:\s)|{TAGS}<v[ .]")
 MARKUP = re.compile(
-    r"<(?P<slash>/?)(?P<name>[A-Za-z]+)(?:[\s.][^<>]*)?> | <[\d:.]+> | \{\\[^{}]*\} | [ ]?[♪♫]+[ ]?"
+    r"<(?P<slash>/?)(?P<name>[A-Za-z]+)(?:[\s.][^<>]*)?> | \{\\[^{}]*\} | [ ]?[♪♫]+[ ]? | [][]"
     r"| (?:^|(?<=[>}]))(?P<speaker>[-–—](?![\d-])[ ]?|(?:>>|&gt;&gt;)[ ]?|[A-Z][A-Z .]+:[ ](?=.*[a-z]))",
     re.VERBOSE,
 )
+BRACKETS: dict[str, Role] = {"[": "opening", "]": "closing"}  # round a sound's description
+ELLIPSIS_BETWEEN_CUES = re.compile(r"(?:\.\.\.|…) (?:\.\.\.|…) ?")
+WORD_TIMES = re.compile(r"<\d[\d:.]+>|<c>([^<>]*)</c>")  # of karaoke and automatic captions: no translation has them
 REOPENED = re.compile(r"</(\w+)>\s*\n\s*<\1>")
 SENTENCE_END = re.compile(r"(?<!\.\.)(?<!\bMr|\bDr|\bMs)(?<!\bMrs)[.!?。！？؟।\])][\s\"'”’»]*$")
 SRT_SYNTAX = re.compile(r"<(?=[A-Za-z/!\d])|\{(?=\\|\w:)|-->|\\(?=[Nnh])|:(?=\d\d[,.]\d{3})")
@@ -54,6 +57,8 @@ class Utterance:
 
     def translated(self, number: int) -> list[Part]:
         """With fewer words than cues, the last words stay on the screen."""
+        if len(self.pieces) == 1:
+            return list(self.segment.parts)
         pieces = self_contained(divided(self.segment.parts, [length_of(piece) or 1 for piece in self.pieces]))
         return pieces[min(number, len(pieces) - 1)]
 
@@ -78,7 +83,7 @@ def turns_of(cue: Cue, lines: list[str], is_vtt: bool) -> Iterator[Turn]:
     starts = [n for n, index in enumerate(cue.lines) if n == 0 or NEW_SPEAKER.match(lines[index].lstrip())]
     for start, end in pairwise([*starts, len(cue.lines)]):
         text = REOPENED.sub(" ", "\n".join(lines[index].strip() for index in cue.lines[start:end])).replace("\n", " ")
-        parts = with_strays_as("point", joined(parts_of(text, is_vtt)))
+        parts = with_strays_as("point", joined(parts_of(WORD_TIMES.sub(r"\1", text), is_vtt)))
         core = core_of(parts)
         is_new = bool(start or NEW_SPEAKER.match(text))
         yield Turn(cue, cue.lines[start:end], parts[: core.start], parts[core], parts[core.stop :], is_new)
@@ -88,6 +93,7 @@ def parts_of(text: str, is_vtt: bool) -> Iterator[Part]:
     done, read = 0, html.unescape if is_vtt else str
     for found in MARKUP.finditer(text):
         role: Role = "closing" if found["slash"] else "opening" if found["name"] else "point"
+        role = BRACKETS.get(found[0], role)
         yield from (read(text[done : found.start()]), Span(role, found[0], (found["name"] or "").lower()))
         done = found.end()
     yield read(text[done:])
@@ -102,8 +108,13 @@ def add_sentences(document: Document, turns: list[Turn]) -> None:
         if index + 1 >= len(turns) or not (texts[index] and texts[index + 1]) or SENTENCE_END.search(texts[index]):
             return False
         turn, following, start = turns[index], turns[index + 1], texts[index + 1].lstrip(".… ")[:1]
-        is_sung = any(sign in text_of(turn.before + turn.after) for sign in "♪♫")
-        if following.cue.start - turn.cue.end > LONGEST_PAUSE or is_sung or (following.is_new and not start.islower()):
+        edges = text_of([*turn.before, *turn.core[-1:], *turn.after, *following.before])
+        is_no_speech = any(sign in edges for sign in "♪♫[]")
+        if (
+            following.cue.start - turn.cue.end > LONGEST_PAUSE
+            or is_no_speech
+            or (following.is_new and not start.islower())
+        ):
             return False
         if texts[index].endswith(("..", "…", "-", "—", ":")) or (
             texts[index].isupper() and not texts[index + 1].isupper()
@@ -124,7 +135,10 @@ def add_sentences(document: Document, turns: list[Turn]) -> None:
         continues = goes
     for turn, sentence in sentences:
         parts = [part for piece in sentence.pieces for part in (*piece, space_after(text_of(piece)))]
-        sentence.segment = document.add(parts[:-1], f"line {turn.lines[0] + 1}")
+        sentence.segment = document.add(
+            (ELLIPSIS_BETWEEN_CUES.sub(" ", x) if isinstance(x, str) else x for x in joined(parts[:-1])),
+            f"line {turn.lines[0] + 1}",
+        )
 
 
 def sentence_pieces(parts: list[Part], language: str | None) -> Iterator[list[Part]]:
@@ -133,9 +147,11 @@ def sentence_pieces(parts: list[Part], language: str | None) -> Iterator[list[Pa
     remaining, held = iter(spans), ""
     for piece in split_sentences(hidden, language):
         held += piece
-        if held.strip() and held.count(OPENING) == held.count(CLOSING):
+        if HAS_LETTER.search(held) and held.count(OPENING) == held.count(CLOSING):
             yield show(held.strip(), take(remaining, held))
             held = ""
+    if held.strip():
+        yield show(held.strip(), take(remaining, held))
 
 
 def written(turn: Turn, width: int, newline: str, is_vtt: bool) -> str | None:

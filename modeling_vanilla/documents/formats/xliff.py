@@ -32,7 +32,8 @@ def parse(document: Document) -> Write:
         holder, attribute = (xml.root, "trgLang") if is_second else (file, "target-language")
         declared = holder.get(attribute)
         language = document.target_for(declared, f"line {holder.sourceline}")
-        found = list(units_of(document, file, language and language.replace("_", "-")))
+        is_relabelled = bool(declared) and language != declared
+        found = list(units_of(document, file, language and language.replace("_", "-"), is_relabelled))
         if found and language != declared:
             holder.set(attribute, found[0].language)
         units += found
@@ -45,13 +46,13 @@ def parse(document: Document) -> Write:
     return write
 
 
-def units_of(document: Document, file: Element, language: str | None) -> Iterator[Unit]:
+def units_of(document: Document, file: Element, language: str | None, is_relabelled: bool) -> Iterator[Unit]:
     elements = [element for element in file.iter("{*}trans-unit", "{*}segment") if child(element, "source") is not None]
     if not elements:
         return
     described = describe(file, dict(file.attrib), elements[0])
     # A file in the source language, as Symfony and Okapi write one, has a copy of each source for its target.
-    is_template = all(is_copy(element) for element in elements)
+    is_template = is_relabelled or all(is_copy(element) for element in elements)
     for element in elements:
         if is_locked(element):
             continue
