@@ -25,7 +25,8 @@ def r_drop_loss(wrapped: torch.nn.Module, alpha: float) -> Iterator[None]:
         if not model.training:
             return plain_loss(hidden, labels)
         hidden, labels = torch.stack(hidden.chunk(2), 2), torch.stack(labels.chunk(2), 2)
-        return model.engine.packed_loss(hidden, model.lm_head, labels, model.config.label_smoothing, alpha) / 2
+        engine: Any = model.engine  # on a CPU, its loss may be a kernel
+        return engine.packed_loss(hidden, model.lm_head, labels, model.config.label_smoothing, alpha) / 2
 
     with replaced(model, "packed_loss", packed_loss):
         yield

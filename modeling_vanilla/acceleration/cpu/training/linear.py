@@ -28,7 +28,8 @@ class Linears(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         (x, *weights), (_, needs_x, *needs) = ctx.saved_tensors, ctx.needs_input_grad
-        x_gradient, others = torch.empty_like(x) if needs_x else None, []
+        x_gradient = torch.empty_like(x) if needs_x else None
+        others: list[Tensor | None] = []
         sums, inputs = window_on(x_gradient), Factor(window_on(x), ctx.dtype)
         for index, weight in enumerate(weights):
             gradient, (needs_weight, needs_bias) = gradients[index].contiguous(), needs[2 * index : 2 * index + 2]

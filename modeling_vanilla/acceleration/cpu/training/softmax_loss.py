@@ -160,5 +160,7 @@ class KernelLoss(OutputLayerLoss):
                 layer.add_weight_gradient(weight_gradient, gradient, x, index == 0)
             if bias_gradient is not None:
                 bias_gradient += gradient.sum(0)[:size]
-        ctx.save_for_backward(hidden_gradient, weight_gradient[:size] if needs_weight else None, bias_gradient)
+        ctx.save_for_backward(
+            hidden_gradient, None if weight_gradient is None else weight_gradient[:size], bias_gradient
+        )
         return losses.sum()

@@ -82,7 +82,7 @@ class TeamKernel:
 
     def __call__(self, tasks: int, *arguments: Any, first_tasks: int = 0) -> None:
         """The `first_tasks` are finished before any other begins."""
-        numbers = [tasks, first_tasks, 0, 0, 0]
+        numbers: list[float] = [tasks, first_tasks, 0, 0, 0]
         for argument in arguments:
             if isinstance(argument, tuple):
                 numbers += argument
