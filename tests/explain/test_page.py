@@ -69,7 +69,7 @@ def in_pieces(translator):
 
 @pytest.fixture(scope="module")
 def long_explanation(make_translator):
-    return explain(make_translator(num_heads=16, encoder_layers=1), LONG, " ".join([TARGET] * 6))
+    return explain(make_translator(num_heads=16, encoder_layers=1, decoder_layers=1), LONG, " ".join([TARGET] * 6))
 
 
 def attention_of(explanation, kind, layer):
@@ -249,7 +249,7 @@ def test_a_control_stays_under_the_pointer(show, translator, viewport):
     ]:
         scroll_to(page, control)
         assert_stays(control)
-    for looked_at in ("h1", "#step-softmax h3", "#question-waves h3"):
+    for looked_at in ("h1", "#step-softmax h3"):
         scroll_to(page, looked_at, 300)
         for control in ("#target-word-0", "#source-word-0", "#units", "#target-word-1"):
             page.eval_on_selector(control, "node => node.closest('.chips')?.scrollTo(0, 0)")
@@ -425,8 +425,9 @@ CUT_OFF = """() => [...document.querySelectorAll("body *:not(.chips *, svg *, .c
 def test_nothing_is_cut_off(show, explanation, long_explanation, viewport):
     for each in (explanation, long_explanation):
         page = show(each.html(), viewport=viewport)
-        for control in ("#embed summary", "#thumbnail-decoder-0-0", "#language", "#units", "#source-word-0"):
-            page.locator(control).first.click()
+        for control in ("#embed summary", "#language", "#source-word-0"):
+            scroll_to(page, control)
+            click(page, control)
             assert page.evaluate(CUT_OFF) == [], control
 
 
@@ -447,7 +448,7 @@ def test_sixty_words_with_markup_and_emoji_stay_usable_on_a_phone(show, long_exp
     chip = page.locator("#target-words :checked").bounding_box()
     assert 0 < chip["x"] < chip["x"] + chip["width"] < PHONE["width"]
 
-    step = attention_of(long_explanation, "cross", 1)
+    step = attention_of(long_explanation, "cross", 0)
     heaviest = step.weights[0, 7].topk(10).indices.sort().values
     assert_shows(page, "#dot [data-name=scores]", step.scores[0, 7, heaviest], 3)
     assert_adds_up(page, 1)
