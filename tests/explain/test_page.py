@@ -27,7 +27,8 @@ def browser():
     if chromium is None:
         pytest.skip("needs chromium on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, timeout=0, args=["--disable-gpu"])  # emulating one is slow
+        # Emulating a GPU would cost more than the pages do.
+        yield playwright.chromium.launch(executable_path=chromium, timeout=0, args=["--disable-gpu"])
 
 
 @pytest.fixture
@@ -433,8 +434,9 @@ def test_nothing_is_cut_off(show, explanation, long_explanation, viewport):
 
 def test_a_page_that_is_made_narrow_is_drawn_again(show, explanation):
     page = show(explanation.html())
+    wide_map = page.query_selector("#chosen-head table")
     page.set_viewport_size(PHONE)
-    page.wait_for_selector("#chosen-head .dense")
+    wide_map.wait_for_element_state("hidden")
     assert page.evaluate(CUT_OFF) == []
 
 
