@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("--glossary", None, "FILE", "a table of terms and the translations that they must get"),
         ("--memory", "+", "FILE", "stored translations, which are used where a text matches"),
     ]:
-        group.add_argument(name, action=InOrder, nargs=count, metavar=metavar, help=about)  # type: ignore[arg-type]
+        group.add_argument(name, action=InOrder, nargs=count, metavar=metavar, help=about)
     group = parser.add_argument_group("every model")
     group.add_argument("--protect", nargs="+", action="extend", metavar="REGEX", help="keep these unchanged too")
     add_running_options(group)
@@ -98,12 +98,17 @@ def by_model(in_order: list[tuple[str, Any]]) -> list[dict[str, Any]]:
 
 def directions_for(chosen: dict[str, Any], args: argparse.Namespace) -> Iterator["Direction"]:
     from modeling_vanilla import Glossary, Translator
+    from modeling_vanilla.errors import UserError
+    from modeling_vanilla.languages import language_of
     from modeling_vanilla.server.directions import Direction
 
     for model in chosen["model"]:
         translator = Translator.from_pretrained(model, args.device, args.precision, chosen.get("revision"))
         config = translator.model.config
         languages = {side: chosen.get(side, getattr(config, side)) for side in ("source_lang", "target_lang")}
+        for side, given in languages.items():
+            if (own := getattr(config, side)) and language_of(own) != language_of(given):
+                raise UserError(f"The {side} of {model or 'the bundled model'} is {own}, and cannot be {given}.")
         config.update(languages)
         glossary = Glossary.from_file(chosen["glossary"], **languages) if "glossary" in chosen else None
         options = {"glossary": glossary, "memory": chosen.get("memory"), "protect": args.protect or True}

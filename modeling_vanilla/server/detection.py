@@ -35,4 +35,4 @@ def detect(text: str, directions: list[Direction]) -> list[dict[str, Any]]:
     total = sum(weights.values()) or 1
     likeliest = sorted(weights, key=lambda code: -weights[code])[:MOST_CANDIDATES]
     first, *others = ({"confidence": round(100 * weights[code] / total, 1), "language": code} for code in likeliest)
-    return [first, *(one for one in others if one["confidence"] >= LEAST_CONFIDENCE)]  # type: ignore[operator]
+    return [first, *(one for one in others if one["confidence"] >= LEAST_CONFIDENCE)]

@@ -34,10 +34,10 @@ class PatientTranslator(Translator):
     def evaluating(self) -> Any:
         return nullcontext()  # each turn does it, on the model's thread
 
-    def writer_class(self, *arguments: Any) -> Writer:  # type: ignore[override]
+    def writer_class(self, *arguments: Any) -> Writer:
         return PatientWriter(self, *arguments)
 
-    def n_best(self, texts: Any, n: int, **options: Any) -> Any:  # type: ignore[override]
+    def n_best(self, texts: Any, n: int, **options: Any) -> Any:
         if size_of(texts) <= SHORT:  # such as the text of a small page, which joins the other short requests
             return self.wait_for(partial(self.scheduler.translate, self.direction, texts, n))
         return super().n_best(texts, n, **options)

@@ -1,3 +1,4 @@
+import json
 import re
 import signal
 import socket
@@ -16,9 +17,12 @@ from vanilla_cli.serve_command import by_model
 def test_the_command_serves_its_models_and_ends_cleanly_on_sigterm(tmp_path, monkeypatch):
     (tmp_path / "terms.csv").write_text("en,de\ndog,Wauwau\n")
     (tmp_path / "memory.csv").write_text("en,de\nHello.,Servus.\n")
+    save_toy_translator(toy := tmp_path / "toy")
+    config = json.loads((toy / "config.json").read_text())
+    (toy / "config.json").write_text(json.dumps(config | {"target_lang": None}))
     monkeypatch.setenv("VANILLA_API_KEY", "secret")
     arguments = ["--model", "bundled", "--glossary", tmp_path / "terms.csv", "--memory", tmp_path / "memory.csv"]
-    arguments += ["--model", save_toy_translator(tmp_path / "toy"), "--target-lang", "fr", "--port", "0"]
+    arguments += ["--model", toy, "--target-lang", "fr", "--port", "0"]
     command = [sys.executable, "-m", "vanilla_cli", "serve", *arguments]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
@@ -51,6 +55,7 @@ def test_with_one_model_the_order_of_options_does_not_matter():
         (["--api-key", ""], "key is empty"),
         (["--port", "70000"], "0 to 65535"),
         (["--model", "bundled", "bundled"], "Two models"),
+        (["--target-lang", "fr"], "is de, and cannot be fr"),
         (["--protect", "(", "--port", "0"], "'('"),
         (["--port", "TAKEN"], "Choose another --host or --port"),
     ],
