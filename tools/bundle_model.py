@@ -1,4 +1,4 @@
-"""Copies a trained model into the package, in 16 bits: python tools/bundle_model.py runs/tatoeba-en-de
+"""Copies a trained model into the package, in 16 bits: python tools/bundle_model.py runs/tatoeba-en-de-final
 
 Commit the result only when it is final: git keeps every version.
 """
