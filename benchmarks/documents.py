@@ -128,9 +128,7 @@ def ranking(args, _):
         for part in (rows[: len(rows) // 5], rows[len(rows) // 5 :])
     ]
     first, rest = (score.score for score in scores)
-    print(
-        f"{len(rows):,} segments: chrF {first:.1f} in the first fifth, {rest:.1f} in the rest ({rest - first:+.1f})"
-    )
+    print(f"{len(rows):,} segments: chrF {first:.1f} in the first fifth, {rest:.1f} in the rest ({rest - first:+.1f})")
 
 
 def memory(args, folder):

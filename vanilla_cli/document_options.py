@@ -56,9 +56,15 @@ def memory_from(args: argparse.Namespace, translator: "Translator") -> "Memory |
     if not args.memory:
         return None
     from modeling_vanilla import Memory
+    from modeling_vanilla.data.formats.suffixes import READER_FOR
+    from modeling_vanilla.data.lines import plain_suffix
 
     config = translator.model.config
-    return Memory.from_files(*args.memory, source_lang=config.source_lang, target_lang=config.target_lang)
+    readers = {READER_FOR.get(plain_suffix(file), ("",))[0] for file in args.memory}
+    encoding = "utf-8" if readers & {"tmx", "xliff", "po"} else args.encoding  # these declare their own
+    return Memory.from_files(
+        *args.memory, source_lang=config.source_lang, target_lang=config.target_lang, encoding=encoding
+    )
 
 
 def run_document(args: argparse.Namespace, translator: "Translator", source: str | IO[bytes], **options: Any) -> None:

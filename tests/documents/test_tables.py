@@ -92,3 +92,8 @@ def test_a_workbook_gains_a_column_and_loses_nothing(workbook):
 def test_what_the_model_writes_is_no_formula_in_a_workbook(workbook):
     cell = openpyxl.load_workbook(io.BytesIO(through(workbook, "xlsx", lambda _: "=1+1\x07"))).active["C3"]
     assert (cell.value, cell.data_type) == ("=1+1", "s")
+
+
+def test_a_row_with_a_stray_delimiter_is_refused():
+    with pytest.raises(UserError, match="line 3: 3 cells under 2 headings"):
+        through("id,en\n1,Go\n2,So, go\n", "csv")

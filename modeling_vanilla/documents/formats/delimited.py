@@ -24,6 +24,7 @@ def parse(document: Document) -> Write:
     width = max(len(cells) for _, cells in filled)
     if not (choice := choose_columns(document, filled, width)):
         raise no_columns(document, filled)
+    refuse_shifted(document, filled, choice.header_line)
     cell = re.compile(rf'(?: *"(?:[^"]|"")*+"|[^{re.escape(delimiter)}]*)' if is_quoted else r"[^\t]*")
     last_lines = dict(zip((line for line, _ in rows), [*(line - 1 for line, _ in rows[1:]), len(lines)], strict=True))
 
@@ -51,6 +52,15 @@ def parse(document: Document) -> Write:
             start, end = splicer.line_starts[line - 1], splicer.line_starts[last] + len(lines[last])
             splicer.replace(start, end, partial(written, splicer.text[start:end], new))
     return lambda: document.encode(splicer.render())
+
+
+def refuse_shifted(document: Document, rows: list[Row], header_line: int) -> None:
+    """After a delimiter that should have been quoted, only a part of the cell would be translated."""
+    width = next((len(cells) for line, cells in rows if line == header_line), None)
+    for line, cells in rows:
+        if width and line > header_line and any(map(str.strip, cells[width:])):
+            problem = f"{len(cells)} cells under {width} headings. Put quotation marks round a cell with a delimiter."
+            raise document.error(f"line {line}", problem)
 
 
 def read_rows(document: Document, lines: list[str]) -> tuple[str, bool, list[Row]]:
@@ -88,7 +98,7 @@ def as_cell(text: str, delimiter: str, is_quoted: bool) -> str:
         text = "'" + text
     if not is_quoted:
         text = re.sub(r"[\t\r\n]+", " ", text)
-        if not text.startswith('"'):
+        if not text.startswith('"') or text.count('"') % 2 == 0:  # or a spreadsheet would read on into other cells
             return text
     needs_quotes = text != text.strip() or any(sign in text for sign in f'{delimiter}",;\r\n')
     return '"' + text.replace('"', '""') + '"' if needs_quotes else text
