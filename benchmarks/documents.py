@@ -98,7 +98,7 @@ def speed(args, folder):
     """Each ratio is of the least of several runs, which take turns with those of the lines."""
     translator = Translator.from_pretrained(args.model)
     rows = list(dict.fromkeys(Path(args.text).read_text(encoding="utf-8").splitlines()))[: args.sentences]
-    rows = [with_bold(x) if args.bold_every and n % args.bold_every == 0 else x for n, x in enumerate(rows)]
+    rows = [with_bold(x) if args.bold_every and n // 10 % args.bold_every == 0 else x for n, x in enumerate(rows)]
     lines = folder / "lines.txt"
     lines.write_text("\n".join(rows), encoding="utf-8")
     gc.freeze()  # as the command does
@@ -128,7 +128,7 @@ def ranking(args, _):
         for part in (rows[: len(rows) // 5], rows[len(rows) // 5 :])
     ]
     first, rest = (score.score for score in scores)
-    print(f"{len(rows):,} segments: chrF {first:.1f} in the first fifth, {rest:.1f} in the rest ({rest - first:+.1f})")
+    print(f"{len(rows):,} segments: chrF {first:.1f} in the first fifth, and {rest:.1f} in the rest")
 
 
 def memory(args, folder):
@@ -151,7 +151,7 @@ if __name__ == "__main__":
     parser.add_argument("--test", nargs=2)
     parser.add_argument("--formats", nargs="+", choices=WRITERS)
     parser.add_argument("--sentences", type=int, default=2000)
-    parser.add_argument("--bold-every", type=int, metavar="N", help="put a word of every Nth sentence in bold")
+    parser.add_argument("--bold-every", type=int, metavar="N", help="put a word in bold in one sentence of N")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--pairs", type=int, default=1_000_000)
     args = parser.parse_args()
