@@ -131,7 +131,7 @@ def test_a_wrong_replay_turns_graphs_off_and_costs_no_token(card, model, kind, f
         for tensor in graphs_of(model).placed:
             if fault == "nothing written":
                 tensor.zero_()
-            elif tensor.is_floating_point() != (fault == "choices"):
+            elif tensor.dtype == (torch.long if fault == "choices" else model.dtype):
                 tensor.add_(torch.nan if fault == "nan" else 1)
 
     card.after_replay = spoil
