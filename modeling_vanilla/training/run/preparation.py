@@ -116,7 +116,8 @@ def languages_of(corpus: Corpus, start: VanillaConfig | None) -> dict[str, Any]:
 
 
 def with_languages(corpus: Corpus, languages: dict[str, Any]) -> Corpus:
-    return replace(corpus, **{name: getattr(corpus, name) or languages.get(name) for name in LANGUAGES})
+    chosen: dict[str, Any] = {name: getattr(corpus, name) or languages.get(name) for name in LANGUAGES}
+    return replace(corpus, **chosen)
 
 
 def clean_and_split(recipe: Recipe, languages: dict[str, Any], folder: RunFolder) -> tuple[list[Dataset], Dataset]:

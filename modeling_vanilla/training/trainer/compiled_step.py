@@ -20,7 +20,11 @@ from ...model.modeling_transformer import Layer, Stack, VanillaForConditionalGen
 from .summed_loss import Batch, StandIn, SummedLoss
 
 # Layers of a kind share one compilation, so a deep model starts as quickly as a shallow one.
-COMPILED_METHODS = {Layer: "forward", Stack: "add_positions", VanillaForConditionalGeneration: "packed_loss"}
+COMPILED_METHODS: dict[Any, str] = {
+    Layer: "forward",
+    Stack: "add_positions",
+    VanillaForConditionalGeneration: "packed_loss",
+}
 
 Step = Callable[[], Sequence[Tensor]]  # gives the loss and the gradients
 
