@@ -115,9 +115,7 @@ def speed(args, folder):
             for _ in range(args.runs)
         ]
         plain, whole, tenth = map(min, zip(*runs, strict=True))
-        print(
-            f"{suffix:5} lines {plain:.2f} s, document {whole / plain:.2f}x that, and {whole / tenth:.1f}x a tenth of it"
-        )
+        print(f"{suffix:5} lines {plain:.2f} s, document {whole / plain:.2f}x that, {whole / tenth:.1f}x a tenth of it")
 
 
 def ranking(args, _):

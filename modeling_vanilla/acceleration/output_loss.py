@@ -10,15 +10,20 @@ from ..model.loss import IGNORED, chunk_size, chunked_loss, smoothed_loss
 from .cuda.kernel_choice import in_whole_tiles
 
 
-def output_loss(hidden: Tensor, lm_head: nn.Linear, labels: Tensor, smoothing: float, r_drop: float = 0.0) -> Tensor:
-    """Equals `chunked_loss`, which computes each chunk of logits twice, plus the `disagreement` at α = `r_drop`."""
+def output_loss(
+    hidden: Tensor, lm_head: nn.Linear, labels: Tensor, smoothing: float, r_drop: float = 0.0, kernel: Any = None
+) -> Tensor:
+    """Equals `chunked_loss`, which computes each chunk of logits twice, plus the `disagreement` at α = `r_drop`.
+
+    A `kernel` takes the place of `chunk_losses`.
+    """
     hidden, labels, dtype = hidden.flatten(0, -2), labels.flatten(), product_dtype(hidden)
     # float16 gradients need the loss scale, which is only known in the backward pass.
     if torch.is_grad_enabled() and is_plain(lm_head) and dtype != torch.float16:
         size = chunk_size(labels, lm_head)
         weight, bias = lm_head.weight, lm_head.bias
         with torch.autocast(hidden.device.type, enabled=False):  # CUDA's would make fp32 copies of the logits
-            return OutputLayerLoss.apply(hidden.to(dtype), weight, bias, labels, smoothing, r_drop, size)
+            return OutputLayerLoss.apply(hidden.to(dtype), weight, bias, labels, smoothing, r_drop, size, kernel)
 
     def loss_of(logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
         loss = smoothed_loss(logits, labels, smoothing)
@@ -61,6 +66,15 @@ def disagreement(logits: Tensor, alpha: float) -> tuple[Tensor, Tensor]:
     return alpha / 2 * terms.flatten(), gradient.mul_(alpha / 2).flatten(0, 1)
 
 
+def chunk_losses(logits: Tensor, vocab: int, labels: Tensor, smoothing: float, r_drop: float) -> tuple[Tensor, Tensor]:
+    """`logits` may have more than `vocab` columns, to fill whole tiles. The gradient is as wide."""
+    losses, gradient = losses_and_gradient(logits[:, :vocab], labels, smoothing)
+    if r_drop:
+        more_losses, more_gradient = disagreement(logits[:, :vocab], r_drop)
+        losses, gradient = losses + more_losses, gradient.add_(more_gradient)
+    return losses, in_whole_tiles(gradient, dim=1) if logits.shape[1] > vocab else gradient
+
+
 class OutputLayerLoss(torch.autograd.Function):
     """The output layer and the loss together. Each chunk of logits yields its gradients at once, and is dropped."""
 
@@ -74,26 +88,22 @@ class OutputLayerLoss(torch.autograd.Function):
         smoothing: float,
         r_drop: float,
         size: int,
+        kernel: Any,
     ) -> Tensor:
         matrix, offset, vocab_size = (
             weight.to(hidden.dtype),
             None if bias is None else bias.to(hidden.dtype),
             len(weight),
         )
-        is_tiled = torch.compiler.is_compiling()  # which fuses the padding into the loss's kernels
-        if is_tiled:
+        if kernel or torch.compiler.is_compiling():  # either one skips the padding at no cost
             matrix, offset = in_whole_tiles(matrix), None if offset is None else in_whole_tiles(offset)
         weight_gradient = torch.zeros_like(weight) if weight.requires_grad else None
         bias_gradient = torch.zeros_like(bias) if bias is not None and bias.requires_grad else None
         losses, hidden_gradients = [], []
         for x, y in zip(hidden.split(size), labels.split(size), strict=True):
-            logits = nn.functional.linear(x, matrix, offset)[:, :vocab_size]
-            loss, gradient = losses_and_gradient(logits, y, smoothing)
-            if r_drop:
-                more_loss, more_gradient = disagreement(logits, r_drop)
-                loss, gradient = loss + more_loss, gradient.add_(more_gradient)
+            logits = nn.functional.linear(x, matrix, offset)
+            loss, gradient = (kernel or chunk_losses)(logits, vocab_size, y, smoothing, r_drop)
             del logits
-            gradient = in_whole_tiles(gradient, dim=1) if is_tiled else gradient
             # Padding is masked on the narrow side of each product, which saves a pass over the logits.
             is_token = (y != IGNORED).to(x.dtype)
             losses.append((loss * is_token).sum())
@@ -108,4 +118,4 @@ class OutputLayerLoss(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
         gradients = [None if gradient is None else gradient * scale for gradient in ctx.saved_tensors]
-        return *gradients, None, None, None, None
+        return *gradients, None, None, None, None, None

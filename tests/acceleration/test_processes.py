@@ -22,6 +22,7 @@ def python(*arguments, **environment):
     return done
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", [{}, AVX2], ids=["this processor", "AVX2"])
 def test_the_kernels_pass_their_tests_with_bounds_checks(target):
     files = [

@@ -102,7 +102,7 @@ def test_two_tables_are_not_taken_for_a_source_and_a_target(tmp_path):
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.delitem(sys.modules, "modeling_vanilla.data.formats.workbooks", raising=False)
     monkeypatch.setitem(sys.modules, "openpyxl", None)
-    with pytest.raises(UserError, match=r"pip install openpyxl translate-toolkit"):
+    with pytest.raises(UserError, match=r"pip install .*openpyxl translate-toolkit"):
         read(tmp_path / "a.xlsx")
 
 

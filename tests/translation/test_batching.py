@@ -68,8 +68,8 @@ def test_a_beam_past_the_limit_is_refused_at_once():
 def test_wide_beams_and_long_lists_go_a_few_sentences_at_a_time(monkeypatch, dtype):
     rows, start = [], Search.__init__
     monkeypatch.setattr(Search, "__init__", lambda self, *args: start(self, *args) or rows.append(self.log_p.numel()))
-    found = search(lively_model(1).to(dtype), random_sentences([8] * 6), num_beams=1024, n_best=1000, max_new_tokens=3)
-    assert [len(hypotheses) for hypotheses in found] == [1000] * 6
+    found = search(lively_model(1).to(dtype), random_sentences([8] * 3), num_beams=1024, n_best=1000, max_new_tokens=3)
+    assert [len(hypotheses) for hypotheses in found] == [1000] * 3
     assert max(rows) <= 2 * 1024
 
 

@@ -1,6 +1,6 @@
-"""The step for batches of one shape: compiled layer by layer and, on CUDA, replayed as one graph.
+"""The step for batches of one shape: on our own kernels or compiled layer by layer, and on CUDA replayed as one graph.
 
-Each of the two must first give the plain step's loss and gradients. If it does not, it is turned off.
+Each of the three must first give the plain step's loss and gradients. If it does not, it is turned off.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,13 +11,15 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from ...acceleration.cuda.kernel_choice import runs_triton
 from ...acceleration.cuda.recorder import Recorder
 from ...acceleration.devices import first_line, is_out_of_memory
 from ...acceleration.step_check import kept_random_numbers, step_fault, without_dropout
+from ...acceleration.stock_modules import Replacement, stock_modules
 from ...console import notice
 from ...model.layer_ops import Dropout, is_plain
 from ...model.modeling_transformer import Layer, Stack, VanillaForConditionalGeneration
-from .summed_loss import Batch, StandIn, SummedLoss
+from .summed_loss import Batch, SummedLoss
 
 # Layers of a kind share one compilation, so a deep model starts as quickly as a shallow one.
 COMPILED_METHODS: dict[Any, str] = {
@@ -26,6 +28,7 @@ COMPILED_METHODS: dict[Any, str] = {
     VanillaForConditionalGeneration: "packed_loss",
 }
 
+PATHS = {"has_kernels": "The Triton path", "compiles": "Compiling", "replays": "Replaying a CUDA graph"}
 Step = Callable[[], Sequence[Tensor]]  # gives the loss and the gradients
 
 
@@ -38,6 +41,7 @@ class CompiledSteps:
     def __init__(self, summed_loss: SummedLoss, dtype: torch.dtype) -> None:
         self.summed_loss, self.model, self.dtype = summed_loss, summed_loss.model, dtype
         self.device = self.model.device
+        self.has_kernels = suits_kernels(self.model, dtype)  # then nothing is left that the compiler would speed up
         self.compiles, self.replays = True, self.device.type == "cuda"
         self.recorder = Recorder(self.device)
         self.steps: dict[tuple[int, ...], tuple[Batch, Step]] = {}  # with the inputs, as a graph reads fixed addresses
@@ -67,7 +71,7 @@ class CompiledSteps:
         scale = self.summed_loss.scale.clone()
         try:
             expected = self.plain_results(inputs)
-            while self.compiles or self.replays:
+            while self.has_kernels or self.compiles or self.replays:
                 if step := self.attempt(inputs, expected):
                     return step
                 self.steps.clear()
@@ -87,23 +91,24 @@ class CompiledSteps:
         return results
 
     def attempt(self, inputs: Batch, expected: Sequence[Tensor]) -> Step | None:
-        """None if compiling or replaying had to be turned off."""
-        work = partial(self.summed_loss.with_gradients, inputs, self.stand_ins(inputs))
-        is_recording = not self.compiles
+        """None if the kernels, compiling or replaying had to be turned off."""
+        first = "has_kernels" if self.has_kernels else "compiles" if self.compiles else "replays"
+        on_trial, fixes_rates = first, self.has_kernels or self.has_other_dropout
         try:
+            work = partial(self.summed_loss.with_gradients, inputs, self.stand_ins(inputs))
             step: Step = work
             self.dropout_switch.fill_(0)
-            with without_dropout(self.model) if self.has_other_dropout else nullcontext():
+            with without_dropout(self.model) if fixes_rates else nullcontext():
                 fault = step_fault(work(), expected, self.dtype)
                 if self.replays and not fault:
-                    is_recording = True
-                    step = (Recorder(self.device) if self.has_other_dropout else self.recorder).record(work)
+                    on_trial = "replays"
+                    step = (Recorder(self.device) if fixes_rates else self.recorder).record(work)
                     fault = step_fault(step(), expected, self.dtype)
-            if self.has_other_dropout and not fault:  # its rates are built into the kernels, which are made again
-                step, is_recording = work, not self.compiles
+            if fixes_rates and not fault:  # the rates are built into the step, which is made again
+                step, on_trial = work, first
                 work()
                 if self.replays:
-                    is_recording = True
+                    on_trial = "replays"
                     step = self.recorder.record(work)
         except Exception as error:  # no compiler, no Triton, or an operation that a graph cannot hold
             if is_out_of_memory(error):
@@ -111,19 +116,19 @@ class CompiledSteps:
             fault = first_line(error) or type(error).__name__
         if not fault:
             return step
-        if is_recording:
-            self.replays = False
-        else:
-            self.compiles = False
-        failed = "Replaying a CUDA graph" if is_recording else "Compiling"
-        notice(f"{failed} failed, so training goes on without it, more slowly: {fault}")
+        setattr(self, on_trial, False)
+        notice(f"{PATHS[on_trial]} failed, so training goes on without it, more slowly: {fault}")
         return None
 
-    def stand_ins(self, inputs: Batch) -> list[StandIn]:
+    def stand_ins(self, inputs: Batch) -> list[Replacement]:
         modules, longest = list(self.model.modules()), max(value.shape[1] for value in inputs.values())
         lookups = [self.position_lookup(module, longest) for module in modules if has_sinusoids(module)]
+        if self.has_kernels:
+            from ...acceleration.cuda.training import StandIns  # which needs Triton
+
+            return [*lookups, *StandIns(self.model).replacements()]
         dropouts = [(each, "forward", switched_dropout(each.p, self.dropout_switch)) for each in self.switched]
-        compiled: list[StandIn] = [
+        compiled: list[Replacement] = [
             (module, name, compile_method(getattr(module, name)))
             for module in modules
             for kind, name in COMPILED_METHODS.items()
@@ -131,11 +136,21 @@ class CompiledSteps:
         ]
         return [*lookups, *dropouts, *compiled]
 
-    def position_lookup(self, stack: Any, length: int) -> StandIn:
+    def position_lookup(self, stack: Any, length: int) -> Replacement:
         """The compiler would compute a sine in fp64 for every number of every token."""
         table = stack.encode_positions(torch.arange(length, device=self.device)[None])[0].to(stack.dtype)
         table = self.tables.setdefault((stack, length), table)
         return stack, "encode_positions", lambda positions: table[positions]
+
+
+def suits_kernels(model: Any, dtype: torch.dtype) -> bool:
+    """They are for the paper's layers as they stand. The compiler takes any other."""
+    if dtype != torch.bfloat16 or not runs_triton(model.device):
+        return False
+    layers = [module for module in model.modules() if isinstance(module, Layer)]
+    parts = {part for layer in layers for part in layer.modules()}
+    is_post_norm = bool(layers) and not any(layer.pre_norm or layer.dropout.p == 1 for layer in layers)
+    return parts <= stock_modules(model) and is_post_norm
 
 
 def switched_dropout(rate: float, switch: Tensor) -> Callable[[Tensor], Tensor]:

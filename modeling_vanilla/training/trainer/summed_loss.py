@@ -7,8 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from ...acceleration.stock_modules import Replacement
+
 Batch = dict[str, Tensor]
-StandIn = tuple[nn.Module, str, Callable[..., Any]]  # a module, the name of a method, and what takes its place
 
 
 @contextmanager
@@ -34,7 +35,7 @@ class SummedLoss(nn.Module):
         # fp16 needs its loss scale before the backward pass. As a tensor, it can change between replays of a graph.
         self.scale = torch.ones((), device=model.device)
 
-    def forward(self, batch: Batch, stand_ins: Sequence[StandIn] = ()) -> Tensor:
+    def forward(self, batch: Batch, stand_ins: Sequence[Replacement] = ()) -> Tensor:
         with ExitStack() as stack:
             for stand_in in stand_ins:
                 stack.enter_context(replaced(*stand_in))
@@ -43,7 +44,7 @@ class SummedLoss(nn.Module):
     def trained_weights(self) -> dict[str, nn.Parameter]:
         return {name: weight for name, weight in self.weights.items() if weight.requires_grad}
 
-    def with_gradients(self, batch: Batch, stand_ins: Sequence[StandIn] = ()) -> Sequence[Tensor]:
+    def with_gradients(self, batch: Batch, stand_ins: Sequence[Replacement] = ()) -> Sequence[Tensor]:
         """The loss, then its gradients times `scale`. Aliases stand in for the weights, so DDP does not see this."""
         aliases = {name: weight.detach().requires_grad_() for name, weight in self.trained_weights().items()}
         loss = torch.func.functional_call(self, aliases, (batch, stand_ins))

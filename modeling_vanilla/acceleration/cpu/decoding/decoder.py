@@ -1,6 +1,5 @@
 """One model in one number format, on the kernels."""
 
-import inspect
 import warnings
 from typing import Any
 
@@ -9,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ....model.generation_options import GenerationCall
-from ....model.modeling_transformer import VanillaForConditionalGeneration
+from ...preambles import is_plain_search
 from ...ranking import QuickLoop
 from ...twin import Twin
 from ..kernels.products import BF16, FP32, INT8
@@ -22,13 +21,6 @@ from .self_check import disagreement
 from .weight_layouts import padded_rows
 
 FORMATS = {torch.float32: FP32, torch.bfloat16: BF16, torch.int8: INT8}
-TAKEN = {"self", "attention_mask", "decoder_input_ids", "encoder_outputs", "inputs_embeds", "use_cache"}
-# The inputs of `forward` that the kernels do not take
-OTHER_INPUTS = [
-    *inspect.signature(VanillaForConditionalGeneration.forward).parameters.keys() - TAKEN,
-    "output_attentions",
-    "output_hidden_states",
-]
 # The options that may address a sentence by its row, so that a batch must stay whole
 BY_ROW = [
     *("logits_processor", "stopping_criteria", "prefix_allowed_tokens_fn", "stop_strings"),
@@ -60,10 +52,7 @@ class KernelDecoder:
 
     def takes(self, call: GenerationCall) -> bool:
         """Whether the whole search can run on the kernels."""
-        if self.program is None or not (call.takes_our_loop and call.leaves_the_cache_to_us):
-            return False
-        has_ids = call.source is not None and call.source.ndim == 2 and not call.source.is_floating_point()
-        return not call.sets_any(OTHER_INPUTS) and (has_ids or not call.leaves_the_encoder_to_us)
+        return self.program is not None and is_plain_search(call)
 
     def divides(self, call: GenerationCall) -> bool:
         return self.takes(call) and not call.sets_any(BY_ROW)

@@ -12,10 +12,10 @@ from torch import Tensor
 
 from ....model.beam_search import resized
 from ....model.generation_options import GenerationCall
+from ...preambles import FORCED, PreambleLoop, has_only_plain_processors
 from ...ranking import QuickSearch
 from ..kernels.sharing import shared_among
 from ..threads import in_threads, thread_count
-from .preambles import FORCED, PreambleLoop, has_only_plain_processors
 from .stepper import KernelStepper, Sources
 
 MOST_CANDIDATES = 64  # the kernel keeps the best in a sorted list, which is slow for more

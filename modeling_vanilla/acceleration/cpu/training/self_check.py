@@ -11,9 +11,10 @@ from ....console import notice
 from ....model.loss import IGNORED
 from ....model.modeling_transformer import VanillaForConditionalGeneration
 from ...step_check import kept_random_numbers, step_fault
+from ...stock_modules import Replacement, in_place
 from ..kernels.compiling import is_compiled
 from .softmax_loss import take_losses
-from .stand_ins import Replacement, StandIns, in_place
+from .stand_ins import StandIns
 
 VOCABULARY = 150
 SOURCE_SEGMENTS = [[1] * 19 + [2] * 5, [1] * 3 + [2] * 9 + [3] * 8 + [0] * 4]

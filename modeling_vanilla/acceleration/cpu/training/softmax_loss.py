@@ -127,7 +127,7 @@ class OwnProducts(TorchProducts):
 
 class KernelLoss(OutputLayerLoss):
     @staticmethod
-    def forward(
+    def forward(  # type: ignore[override]
         ctx: Any,
         hidden: Tensor,
         weight: Tensor,

@@ -5,21 +5,18 @@ does any operation whose input a kernel does not suit.
 """
 
 import copy
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
 from functools import partial, update_wrapper
-from types import FunctionType
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from ....model.generation import GLOBAL_HOOKS, MODELING
-from ....model.layer_ops import Dropout, is_plain, project
+from ....model.layer_ops import Dropout, project
 from ....model.masks import Scope
 from ....model.modeling_transformer import Layer, MultiHeadAttention
 from ...output_loss import output_loss, product_dtype
-from ...snapshot import is_patched, our_classes
+from ...stock_modules import Replacement, in_place, rate_of, stock_modules
 from ..kernels.vectors import LANES
 from .add_and_norm import AddAndNorm
 from .linear import Linears
@@ -28,8 +25,6 @@ from .sentence_attention import SentenceAttention, Sentences
 from .softmax_loss import KernelLoss
 
 FORMATS = (torch.float32, torch.bfloat16)
-METHODS = {name for kind in our_classes() for name, value in vars(kind).items() if isinstance(value, FunctionType)}
-Replacement = tuple[nn.Module, str, Any]
 
 
 class StandIns:
@@ -37,10 +32,7 @@ class StandIns:
 
     def __init__(self, model: Any) -> None:
         self.model, self.sentences = model, dict[Tensor, Sentences]()
-        kinds = {*our_classes(), nn.Linear, nn.LayerNorm, nn.ModuleList, Dropout}
-        is_hooked = any(vars(nn.modules.module).get(name, True) for name in GLOBAL_HOOKS)
-        is_changed = is_hooked or type(model).forward.__module__ != MODELING or any(map(is_patched, kinds))
-        self.stock = set() if is_changed else set(untouched_within(model, kinds))
+        self.stock = stock_modules(model)
 
     def replacements(self) -> Iterator[Replacement]:
         multiplies = beats_torch(torch.float32)
@@ -112,23 +104,6 @@ class StandIns:
         return KernelLoss.apply(hidden, lm_head.weight, lm_head.bias, labels, smoothing, r_drop, dtype)
 
 
-def untouched_within(parent: nn.Module, kinds: set[type]) -> Iterator[nn.Module]:
-    for module in parent.children():
-        if type(module) in kinds and is_untouched(module):
-            yield module
-            yield from untouched_within(module, kinds)
-
-
-def is_untouched(module: nn.Module) -> bool:
-    weights = [weight for weight in module._parameters.values() if weight is not None]
-    return (
-        is_plain(module, type(module))
-        and METHODS.isdisjoint(vars(module))
-        and not vars(module).get("gradient_checkpointing")  # it would run again after the stand-ins have left
-        and all(type(each) is nn.Parameter and each.dtype == torch.float32 and each.is_contiguous() for each in weights)
-    )
-
-
 def suits_products(x: Tensor, layers: Sequence[nn.Linear]) -> bool:
     outputs, inputs = zip(*(layer.weight.shape for layer in layers), strict=True)
     if not is_readable(x) or set(inputs) != {x.shape[-1]} or product_dtype(x) not in FORMATS:
@@ -142,22 +117,6 @@ def is_readable(x: Tensor) -> bool:
 
 def fills_vectors(x: Tensor) -> bool:
     return is_readable(x) and x.shape[-1] % LANES == 0
-
-
-def rate_of(dropout: nn.Dropout) -> float:
-    return dropout.p if dropout.training else 0.0
-
-
-@contextmanager
-def in_place(replacements: Iterable[Replacement]) -> Iterator[None]:
-    vacant = [(vars(module), name, stand_in) for module, name, stand_in in replacements if name not in vars(module)]
-    try:
-        for fields, name, stand_in in vacant:
-            fields[name] = stand_in
-        yield
-    finally:
-        for fields, name, _ in vacant:
-            fields.pop(name, None)
 
 
 class KernelForward:

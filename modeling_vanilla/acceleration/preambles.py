@@ -1,5 +1,6 @@
 """transformers takes as long to prepare a call's options as a short sentence takes here, so that is done once."""
 
+import inspect
 import json
 from typing import Any
 
@@ -8,12 +9,27 @@ import transformers as hf
 from torch import Tensor
 from transformers.modeling_outputs import BaseModelOutput
 
-from ....model.beam_search import rounded_up
-from ....model.generation_options import GenerationCall
-from ...ranking import QuickLoop
+from ..model.beam_search import rounded_up
+from ..model.generation_options import GenerationCall
+from ..model.modeling_transformer import VanillaForConditionalGeneration
+from .ranking import QuickLoop
 
 MOST_PREAMBLES = 64
 FORCED = (hf.ForcedBOSTokenLogitsProcessor, hf.ForcedEOSTokenLogitsProcessor)
+TAKEN = {"self", "attention_mask", "decoder_input_ids", "encoder_outputs", "inputs_embeds", "use_cache"}
+# The inputs of `forward` that a plain search does not take
+OTHER_INPUTS = [
+    *inspect.signature(VanillaForConditionalGeneration.forward).parameters.keys() - TAKEN,
+    "output_attentions",
+    "output_hidden_states",
+]
+
+
+def is_plain_search(call: GenerationCall) -> bool:
+    """Whether the call needs only the source's ids or its encoding, and our own search with its own cache."""
+    has_ids = call.source is not None and call.source.ndim == 2 and not call.source.is_floating_point()
+    is_ours = call.takes_our_loop and call.leaves_the_cache_to_us
+    return is_ours and not call.sets_any(OTHER_INPUTS) and (has_ids or not call.leaves_the_encoder_to_us)
 
 
 def has_only_plain_processors(rules: Any) -> bool:
