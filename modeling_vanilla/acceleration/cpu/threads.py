@@ -1,6 +1,7 @@
 """Threads last for one call, so a forked process has no pool to lose."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -32,11 +33,21 @@ def cores_in_quota() -> int | None:
 
 
 def in_threads(work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
-    """Each thread takes the next item when it is free."""
+    """Each thread, this one among them, takes the next item when it is free."""
     if threads == 1 or len(items) == 1:
         return [work(item) for item in items]
-    pool = ThreadPoolExecutor(threads)
-    try:
-        return list(pool.map(work, items))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    waiting, results = iter(enumerate(items)), dict[int, Result]()
+
+    def take_items() -> None:
+        try:
+            for index, item in waiting:
+                results[index] = work(item)
+        finally:
+            deque(waiting, maxlen=0)  # after an error, the other threads find nothing more to do
+
+    with ThreadPoolExecutor(threads - 1) as pool:
+        helpers = [pool.submit(take_items) for _ in range(threads - 1)]
+        take_items()
+        for helper in helpers:
+            helper.result()
+    return [results[index] for index in range(len(items))]

@@ -19,15 +19,7 @@ class Checksum:
 
     def current(self) -> list[bytes]:
         threads = max(1, min(thread_count(), self.size // WORTH_A_THREAD))
-        digests = [b""] * len(self.pieces)
-        waiting = iter(enumerate(self.pieces))
-
-        def work(_: int) -> None:
-            for index, piece in waiting:
-                digests[index] = xxhash.xxh3_128_digest(piece)
-
-        in_threads(work, range(threads), threads)
-        return digests
+        return in_threads(xxhash.xxh3_128_digest, self.pieces, threads)
 
     def holds(self) -> bool:
         return self.current() == self.digests
