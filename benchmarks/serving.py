@@ -62,7 +62,7 @@ def start(engine, model, threads):
 
 
 def with_ctranslate2(model, threads):
-    """A large batch is shared among workers of one thread each, and a small one gets all the threads."""
+    """Workers of one thread each, which decoding.py finds to be its best layout, even for a lone short sentence."""
     import ctranslate2
 
     from modeling_vanilla.export.exporting import export_model
@@ -70,15 +70,12 @@ def with_ctranslate2(model, threads):
 
     with tempfile.TemporaryDirectory() as folder:
         export_model(model, "ctranslate2", path := f"{folder}/model")
-        whole, shared = (
-            ctranslate2.Translator(path, compute_type="int8", inter_threads=workers, intra_threads=threads // workers)
-            for workers in (1, threads)
-        )
+        workers = ctranslate2.Translator(path, compute_type="int8", inter_threads=threads, intra_threads=1)
     tokenizer, ids = translator.tokenizer.backend_tokenizer, translator.tokenizer.get_vocab()
     beams = translator.model.generation_config.num_beams
 
     def n_best(texts, n, **options):
-        results = (shared if len(texts) >= threads else whole).translate_batch(
+        results = workers.translate_batch(
             [encoding.tokens for encoding in tokenizer.encode_batch(texts)],
             max_batch_size=-(-len(texts) // threads),
             beam_size=beams,
