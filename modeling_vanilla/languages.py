@@ -3,7 +3,7 @@
 import re
 from enum import IntEnum
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 # A POSIX locale adds an encoding and a modifier to its tag, as in "sr_RS.UTF-8@latin".
 LOCALE = re.compile(r"([a-z]{2,3}(?:[-_][a-z\d]{1,8}){0,8})(?:\.[\w-]+)?(?:@(\w+))?", re.ASCII)
@@ -78,6 +78,11 @@ def match_tags(found: Tag | None, wanted: Tag | None) -> Match:
     if found.region and wanted.region and found.region != wanted.region:
         return Match.OTHER_REGION
     return Match.EQUIVALENT if found == wanted else Match.COMPATIBLE
+
+
+def is_translator(config: Any) -> bool:
+    """False for a model that was trained on another task, such as spelling or parsing."""
+    return getattr(config, "translates", True)
 
 
 def is_right_to_left(code: str) -> bool:

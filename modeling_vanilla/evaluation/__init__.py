@@ -1,1 +1,1 @@
-"""BLEU and chrF."""
+"""BLEU, chrF and error rates, and whether a gain is more than chance."""

@@ -1,6 +1,5 @@
 """BLEU and chrF as an `evaluate` metric that needs no download."""
 
-from dataclasses import asdict
 from typing import Any
 
 import datasets
@@ -18,7 +17,7 @@ class TranslationMetric(evaluate.Metric):
         return evaluate.MetricInfo(
             description="Corpus BLEU and chrF from sacreBLEU, with their signatures.",
             citation="Matt Post. 2018. A Call for Clarity in Reporting BLEU Scores.",
-            inputs_description="Takes `target_lang`, `tokenize` and `paper_bleu`, as `scoring.score` does.",
+            inputs_description="Takes `target_lang`, `tokenize`, `paper_bleu` and `metrics`, as `scoring.score` does.",
             features=[
                 datasets.Features({"predictions": text, "references": references})
                 for references in (datasets.Sequence(text), text)
@@ -29,5 +28,4 @@ class TranslationMetric(evaluate.Metric):
         per_sentence = [[reference] if isinstance(reference, str) else reference for reference in references]
         if len({len(texts) for texts in per_sentence}) > 1:
             raise UserError("Each prediction needs the same number of references.")
-        scores = score(predictions, list(zip(*per_sentence, strict=True)), **options)
-        return {name: value for name, value in asdict(scores).items() if value is not None}
+        return score(predictions, list(zip(*per_sentence, strict=True)), **options).as_dict()

@@ -1,13 +1,14 @@
 """Scores a model on a test set. Training, the commands and the benchmarks all come through here."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from ..data.corpus import Corpus
 from ..errors import UserError
 from ..translation.inputs import TextError
 from ..translation.translator import Translator
-from .scoring import Scores, require_aligned, score
+from .scoring import Scores, require_aligned, require_baseline, score, usual_metrics
 
 
 def evaluate_model(
@@ -18,18 +19,30 @@ def evaluate_model(
     *,
     tokenize: str | None = None,
     paper_bleu: bool = False,
+    metrics: Sequence[str] | None = None,
+    baseline: Translator | Sequence[str] | None = None,
     **translating: Any,
 ) -> Scores:
-    """Translates each source as one sentence, and scores the result. The language is the model's, unless given."""
+    """Translates each source as one sentence, and scores the result. The language is the model's, unless given.
 
-    def scores_of(hypotheses: Sequence[str], references: Sequence[Sequence[str]]) -> Scores:
-        language = target_lang or translator.model.config.target_lang
-        return score(hypotheses, references, language, tokenize=tokenize, paper_bleu=paper_bleu)
+    `baseline` is another model, or its translations.
+    """
+    config = translator.model.config
+    metrics = usual_metrics(config) if metrics is None else metrics
+    scores_of = partial(
+        score, target_lang=target_lang or config.target_lang, tokenize=tokenize, paper_bleu=paper_bleu, metrics=metrics
+    )
+
+    def output_of(model: Translator) -> list[str]:
+        return [best.text for (best,) in model.n_best(sources, 1, split_sentences=False, **translating)]
 
     require_aligned(sources, references)
     scores_of([""], [[""]])  # a missing tokenizer fails now, not after translating
-    found = translator.n_best(sources, 1, split_sentences=False, **translating)
-    return scores_of([best.text for (best,) in found], references)
+    if isinstance(baseline, Translator):
+        baseline = output_of(baseline)
+    elif baseline is not None:
+        require_baseline(baseline, len(sources))
+    return scores_of(output_of(translator), references, baseline=baseline)
 
 
 def evaluate_corpus(translator: Translator, corpus: Corpus, **options: Any) -> Scores:

@@ -42,6 +42,19 @@ def test_a_model_scores_the_same_as_its_output_does(evaluate):
     assert 50 < scores["bleu"] < 100
 
 
+def test_a_baseline_is_a_model_or_its_translations(evaluate):
+    main(["translate", "--model", "model", "--no-split", "--input", "test.en", "--output", "out.de"])
+    start = "--model model --test test.en test.de --metrics cer --baseline"
+    assert (same := evaluate(f"{start} model").out) == evaluate(f"{start} out.de").out
+    assert "+0.00  1.0000  may be chance" in same
+    assert "better" in evaluate(f"{start} test.en").out.splitlines()[1]  # fewer errors
+
+
+def test_only_the_metrics_that_were_asked_for_are_printed(evaluate):
+    printed = evaluate("--hypotheses test.de --references test.de --metrics exact cer")
+    assert (printed.out, printed.err) == ("exact 100.00\nCER     0.00\n", "")
+
+
 def test_a_test_set_is_not_split_again():
     with scripted() as translator:
         evaluate_model(translator, ["The cat. The cow."], [["Die Katze. Die Kuh."]])
@@ -79,6 +92,9 @@ def test_the_papers_bleu_has_its_own_label(evaluate):
         ("--hypotheses test.de --references test.de --paper-bleu", "--target-lang"),
         ("--hypotheses test.de --references test.de --model model", "Give either"),
         ("--model model", "Give either"),
+        ("--hypotheses test.de --references test.de --baseline short.de", "short.de has 1"),
+        ("--hypotheses test.de --references test.de --baseline model", "A model needs the sources"),
+        ("--model model --test test.en test.de --baseline short.de", "each of the 7 sentences, but has 1"),
         ("--model model --test test.en short.de", "short.de"),
     ],
 )
