@@ -17,7 +17,7 @@ def edit_distance(one: Sequence[str], other: Sequence[str]) -> int:
     items, columns = np.array(list(other), object), np.arange(len(other) + 1)
     row = columns
     for item in one:
-        row = np.append(row[0] + 1, np.minimum(row[1:] + 1, row[:-1] + (items != item)))
+        row = np.append(row[0] + 1, np.minimum(row[1:] + 1, row[:-1] + (items != np.array(item, object))))
         row = np.minimum.accumulate(row - columns) + columns  # insertions
     return int(row[-1])
 
