@@ -59,11 +59,11 @@ def memory_from(args: argparse.Namespace, translator: "Translator") -> "Memory |
     from modeling_vanilla.data.formats.suffixes import READER_FOR
     from modeling_vanilla.data.lines import plain_suffix
 
-    config = translator.model.config
+    chosen = translator.languages()
     readers = {READER_FOR.get(plain_suffix(file), ("",))[0] for file in args.memory}
     encoding = "utf-8" if readers & {"tmx", "xliff", "po"} else args.encoding  # these declare their own
     return Memory.from_files(
-        *args.memory, source_lang=config.source_lang, target_lang=config.target_lang, encoding=encoding
+        *args.memory, source_lang=chosen.source_lang, target_lang=chosen.target_lang, encoding=encoding
     )
 
 

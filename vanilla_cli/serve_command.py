@@ -3,6 +3,7 @@
 import argparse
 import os
 from collections.abc import Iterator
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from .model_options import add_running_options, positive, search_options
@@ -27,8 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, count, metavar, about in [
         ("--model", "+", "DIR_OR_ID", "a folder or a Hub id; repeat it for more languages (default: bundled)"),
         ("--revision", None, "NAME", "a branch, tag or commit of a model on the Hub"),
-        ("--source-lang", None, "CODE", "for a model that does not name its languages"),
-        ("--target-lang", None, "CODE", "likewise"),
+        ("--ensemble", "+", "MODEL", "models with the same vocabulary, which translate together with it"),
+        ("--source-lang", "+", "CODE", "only these of a model's languages; or its language, if it names none"),
+        ("--target-lang", "+", "CODE", "likewise"),
         ("--glossary", None, "FILE", "a table of terms and the translations that they must get"),
         ("--memory", "+", "FILE", "stored translations, which are used where a text matches"),
     ]:
@@ -70,7 +72,7 @@ def run(args: argparse.Namespace) -> None:
     key = os.environ.get(KEY_VARIABLE) if args.api_key is None and not args.no_api_key else args.api_key
     access = Access(key, args.allow_origin, [*args.allow_host, args.host], args.no_api_key)
     limits = Limits(**{name: getattr(args, name) for name in LIMITS if getattr(args, name)})
-    directions = [direction for chosen in by_model(args.in_order) for direction in directions_for(chosen, args)]
+    directions = list(directions_for(by_model(args.in_order), args))
     serve(*directions, host=args.host, port=args.port, access=access, limits=limits)
 
 
@@ -96,20 +98,17 @@ def by_model(in_order: list[tuple[str, Any]]) -> list[dict[str, Any]]:
     return groups
 
 
-def directions_for(chosen: dict[str, Any], args: argparse.Namespace) -> Iterator["Direction"]:
-    from modeling_vanilla import Glossary, Translator
-    from modeling_vanilla.errors import UserError
-    from modeling_vanilla.languages import language_of
-    from modeling_vanilla.server.directions import Direction
+def directions_for(groups: list[dict[str, Any]], args: argparse.Namespace) -> Iterator["Direction"]:
+    from modeling_vanilla import Translator
+    from modeling_vanilla.server.directions import directions_of
 
-    for model in chosen["model"]:
-        translator = Translator.from_pretrained(model, args.device, args.precision, chosen.get("revision"))
-        config = translator.model.config
-        languages = {side: chosen.get(side, getattr(config, side)) for side in ("source_lang", "target_lang")}
-        for side, given in languages.items():
-            if (own := getattr(config, side)) and language_of(own) != language_of(given):
-                raise UserError(f"The {side} of {model or 'the bundled model'} is {own}, and cannot be {given}.")
-        config.update(languages)
-        glossary = Glossary.from_file(chosen["glossary"], **languages) if "glossary" in chosen else None
-        options = {"glossary": glossary, "memory": chosen.get("memory"), "protect": args.protect or True}
-        yield Direction(translator, **options, **search_options(args))
+    @cache  # a model that is named for each of its directions is loaded once
+    def load(model: str | None, revision: str | None, *ensemble: str) -> Translator:
+        return Translator.from_pretrained(model, args.device, args.precision, revision, ensemble=ensemble)
+
+    for chosen in groups:
+        options = {name: chosen.get(name) for name in ("glossary", "memory")} | search_options(args)
+        languages = chosen.get("source_lang", ()), chosen.get("target_lang", ())
+        for model in chosen["model"]:
+            translator = load(model, chosen.get("revision"), *chosen.get("ensemble", ()))
+            yield from directions_of(translator, *languages, protect=args.protect or True, **options)

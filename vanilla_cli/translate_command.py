@@ -7,7 +7,14 @@ import sys
 from typing import IO
 
 from .document_options import add_document_options, is_document, memory_from, run_document
-from .model_options import add_model_options, positive, search_options, translator_from
+from .model_options import (
+    add_language_options,
+    add_model_options,
+    language_options,
+    positive,
+    search_options,
+    translator_from,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     kinds.add_argument("--n-best", type=positive, metavar="N", help="write N translations and scores, as JSON Lines")
     kinds.add_argument("--score", metavar="FILE", help="score these translations of --input, as JSON Lines")
     add_document_options(parser)
-    add_model_options(parser)
+    add_language_options(add_model_options(parser))
 
 
 def run(args: argparse.Namespace) -> None:
@@ -56,15 +63,15 @@ def translate(args: argparse.Namespace) -> None:
     from modeling_vanilla.translation.protection.glossary import Glossary
 
     whole = is_document(args)
-    translator, output, glossary = translator_from(args), args.output or sys.stdout, None
+    translator, output, glossary = translator_from(args, **language_options(args)), args.output or sys.stdout, None
+    chosen = translator.languages()  # a wrong one is refused before any input is awaited
     if args.score:
         score_files(translator, args.input, args.score, output, encoding=args.encoding)
         return
     if args.glossary:
         if args.output:
             refuse_overwriting(args.output, [args.glossary])
-        config = translator.model.config
-        languages = {"source_lang": config.source_lang, "target_lang": config.target_lang}
+        languages = {"source_lang": chosen.source_lang, "target_lang": chosen.target_lang}
         glossary = Glossary.from_file(args.glossary, columns=args.columns, encoding=args.encoding, **languages)
     options = {
         "split_sentences": not args.no_split,

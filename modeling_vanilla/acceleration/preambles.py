@@ -1,6 +1,5 @@
 """transformers takes as long to prepare a call's options as a short sentence takes here, so that is done once."""
 
-import inspect
 import json
 from typing import Any
 
@@ -11,18 +10,11 @@ from transformers.modeling_outputs import BaseModelOutput
 
 from ..model.beam_search import rounded_up
 from ..model.generation_options import GenerationCall
-from ..model.modeling_transformer import VanillaForConditionalGeneration
+from .other_inputs import OTHER_INPUTS
 from .ranking import QuickLoop
 
 MOST_PREAMBLES = 64
 FORCED = (hf.ForcedBOSTokenLogitsProcessor, hf.ForcedEOSTokenLogitsProcessor)
-TAKEN = {"self", "attention_mask", "decoder_input_ids", "encoder_outputs", "inputs_embeds", "use_cache"}
-# The inputs of `forward` that a plain search does not take
-OTHER_INPUTS = [
-    *inspect.signature(VanillaForConditionalGeneration.forward).parameters.keys() - TAKEN,
-    "output_attentions",
-    "output_hidden_states",
-]
 
 
 def is_plain_search(call: GenerationCall) -> bool:

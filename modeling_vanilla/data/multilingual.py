@@ -18,6 +18,7 @@ from ..languages import Match, match_tags, parse_tag
 #   each_last      Hello </s> en         de Hallo </s>         the first mBART
 Style = Literal["target_first", "each_first", "each_last"]
 Pair = tuple[str, str]
+NO_TARGET = "Choose the language to write, with --target-lang or target_lang="
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,11 @@ class LanguageTokens:
     decoder_start: int | None = None  # in place of the config's
 
     @property
+    def forced(self) -> int:
+        """How many tokens at the start of the target are given, and not the model's choice."""
+        return int(self.target.first is not None)
+
+    @property
     def generate_options(self) -> dict[str, int]:
         options = {"forced_bos_token_id": self.target.first, "decoder_start_token_id": self.decoder_start}
         return {name: token for name, token in options.items() if token is not None}
@@ -107,7 +113,7 @@ class Multilingual:
         target = target_lang and self.find(target_lang, self.targets(), "into")
         target = target or self.only(self.targets(source), config.target_lang)
         if not target:
-            raise self.refusal("Choose the language to write, with --target-lang or target_lang=")
+            raise self.refusal(NO_TARGET)
         source = source or self.only(self.sources(target), config.source_lang)
         if not source and self.style != "target_first":
             raise self.refusal("Name the language of the text, with --source-lang or source_lang=")

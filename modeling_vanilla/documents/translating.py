@@ -112,9 +112,9 @@ class Job:
     def document(self, name: str, data: bytes, format: str) -> Document:
         if len(data) > MAX_BYTES:
             raise UserError(f"{name} is larger than {MAX_BYTES >> 20} MB. Split it.")
-        config = self.translator.model.config
+        chosen = self.translator.languages(self.options.get("source_lang"), self.options.get("target_lang"))
         columns = [self.text_columns] if isinstance(self.text_columns, str | int) else self.text_columns
-        return Document(name, data, format, config.source_lang, config.target_lang, self.encoding, [*map(str, columns)])
+        return Document(name, data, format, chosen.source_lang, chosen.target_lang, self.encoding, [*map(str, columns)])
 
     def run(self, documents: list[Document]) -> tuple[list[bytes], Review]:
         """Every file is parsed before any is translated, so a damaged one costs no time."""

@@ -17,7 +17,6 @@ POSITIONS = 48  # at least this many are pictured: a short sentence has too few 
 SETTINGS = (
     *("encoder_layers", "decoder_layers", "num_heads", "d_model", "d_k", "d_v", "vocab_size"),
     *("positions", "sinusoid_layout", "scale_embedding", "pre_norm", "activation", "attention_bias"),
-    *("source_lang", "target_lang"),
 )
 
 

@@ -4,6 +4,8 @@ from itertools import pairwise
 from os.path import commonprefix
 from typing import Any, NamedTuple
 
+from ..data.multilingual import Frame
+
 BROKEN = "\N{REPLACEMENT CHARACTER}"  # what decoding makes of some of a character's bytes
 
 
@@ -22,6 +24,15 @@ def source_pieces(tokenizer: Any, text: str) -> list[str]:
         tokenizer.convert_ids_to_tokens(index) if is_special else next(ordinary)
         for index, is_special in zip(encoded["input_ids"], encoded["special_tokens_mask"], strict=True)
     ]
+
+
+def framed_pieces(tokenizer: Any, text: str, source_ids: list[int], frame: Frame) -> list[str]:
+    """With the tokens of the languages, where `source_ids` has them."""
+    pieces = source_pieces(tokenizer, text)
+    pieces = pieces[frame.drops_first : len(pieces) - frame.drops_last]
+    after = [] if frame.last is None else source_ids[-1:]
+    before = source_ids[: len(source_ids) - len(pieces) - len(after)]
+    return [*tokenizer.convert_ids_to_tokens(before), *pieces, *tokenizer.convert_ids_to_tokens(after)]
 
 
 def spell(tokenizer: Any, pieces: list[str]) -> list[Token]:

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..translation.protection.alignment import decoder_inputs
 from .tape import Tape
 
 
@@ -65,10 +66,10 @@ class Trace:
     logits: Tensor  # (positions, vocabulary)
 
 
-def trace(model: Any, source_ids: list[int], target_ids: list[int]) -> Trace:
+def trace(model: Any, source_ids: list[int], target_ids: list[int], decoder_start: int | None = None) -> Trace:
     """Watches one forward pass of a model that is in evaluation mode."""
     source, target = (torch.tensor([ids], device=model.device) for ids in (source_ids, target_ids))
-    decoder_input = model.prepare_decoder_input_ids_from_labels(target)
+    decoder_input = decoder_inputs(model, target, decoder_start)
     tape = Tape()
     with torch.no_grad(), tape.watching(model):
         # Asking for the weights selects the plain formula: a fused kernel has no steps to watch.

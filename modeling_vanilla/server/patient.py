@@ -28,6 +28,8 @@ class PatientTranslator(Translator):
 
     def __init__(self, direction: Direction, scheduler: Scheduler) -> None:
         vars(self).update(vars(direction.translator))
+        chosen = self.languages(direction.options.get("source_lang"), direction.options.get("target_lang"))
+        self.source_lang, self.target_lang = chosen.source_lang, chosen.target_lang
         self.direction, self.scheduler, self.loop = direction, scheduler, asyncio.get_running_loop()
         self.turn_size, self.is_wanted = float(FIRST_TURN), True
 

@@ -35,8 +35,11 @@ class Service:
 
     def warm_up(self) -> None:
         identifier()
+        warmed: dict[Translator, Direction] = {}  # one direction of each model is enough
         for direction in self.directions.all:
-            self.scheduler.model_thread.submit(direction.warm_up).result()
+            if (first := warmed.setdefault(direction.translator, direction)) is direction:
+                self.scheduler.model_thread.submit(direction.warm_up).result()
+            direction.sentence_seconds = first.sentence_seconds
 
     @property
     def is_idle(self) -> bool:

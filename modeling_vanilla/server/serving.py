@@ -63,8 +63,7 @@ class Server(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
-        pairs = ", ".join(f"{one.source} to {one.target}" for one in self.service.directions.all)
-        notice(f"Translating {pairs} at {self.url}\nCtrl-C stops it.")
+        notice(f"Translating {self.service.directions} at {self.url}\nCtrl-C stops it.")
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """Uvicorn's own would end the process with the signal afterwards, which looks like a failure."""

@@ -54,15 +54,21 @@ def translate_file(
 
 
 def score_files(
-    translator: Translator, sources: str | Path, targets: str | Path, output: Output, *, encoding: str = "utf-8"
+    translator: Translator,
+    sources: str | Path,
+    targets: str | Path,
+    output: Output,
+    *,
+    encoding: str = "utf-8",
+    **languages: Any,
 ) -> None:
-    """Writes the model's score of each pair of lines, as JSON Lines."""
+    """Writes the model's score of each pair of lines, as JSON Lines. It takes `source_lang` and `target_lang`."""
     from ..data.readers import read_pairs
 
     corpus = Corpus(files=(str(sources), str(targets)), encoding=encoding)
 
     def score(batch: list[Any], first_line: int) -> Iterator[str]:
-        scores = translator.score([pair.source for pair in batch], [pair.target for pair in batch])
+        scores = translator.score([pair.source for pair in batch], [pair.target for pair in batch], **languages)
         for pair, result in zip(batch, scores, strict=True):
             yield as_json(line=pair.line, source=pair.source, target=pair.target, **asdict(result))
 

@@ -13,6 +13,7 @@ from .streaming import full_batches
 
 TASK = "vanilla-translation"
 STREAM_CHARACTERS = 20_000
+OLD_NAMES = {"src_lang": "source_lang", "tgt_lang": "target_lang"}
 
 
 class TranslationPipeline(Pipeline):
@@ -37,7 +38,7 @@ class TranslationPipeline(Pipeline):
 
         `batch_size` and `num_workers` change nothing: sentences are sorted and batched by their tokens.
         """
-        options = {**self._forward_params, **options}
+        options = {**self._forward_params, **self._sanitize_parameters(**options)[1]}
         if isinstance(texts, str):
             results = self.run_single([texts], {}, options, {})
             return results[0] if isinstance(results[0], list) else results
@@ -47,7 +48,8 @@ class TranslationPipeline(Pipeline):
         return self.run_single(texts, {}, options, {})
 
     def _sanitize_parameters(self, **options: Any) -> tuple[dict, dict, dict]:
-        return {}, options, {}
+        """`src_lang` and `tgt_lang` are the old pipeline's names."""
+        return {}, {OLD_NAMES.get(name, name): value for name, value in options.items()}, {}
 
     def preprocess(self, texts: Any) -> list[str]:
         return list(texts)

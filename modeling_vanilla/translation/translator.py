@@ -1,7 +1,7 @@
 """Text in, text out."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
@@ -11,11 +11,14 @@ import torch
 
 from ..acceleration.devices import default_device
 from ..console import notice
+from ..data.multilingual import NO_TARGET, LanguageTokens, Multilingual
 from ..errors import UserError
 from ..pretrained.bundled import BUNDLED_MODEL
 from ..pretrained.loading import load
 from .assembly import assemble
+from .ensemble import Ensemble
 from .inputs import TextError, checked
+from .language_choice import choose_languages, marian_languages
 from .marked import Text
 from .memory import MemoryLike, as_memory
 from .protection.alignment import log_probabilities
@@ -46,8 +49,18 @@ class Translator:
 
     writer_class: Callable[..., Writer] = Writer  # every use that `n_best` makes of the model goes through it
 
-    def __init__(self, model: Any, tokenizer: Any, precision: str = "auto") -> None:
+    def __init__(
+        self,
+        model: Any,
+        tokenizer: Any,
+        precision: str = "auto",
+        *,
+        source_lang: str | None = None,
+        target_lang: str | None = None,
+    ) -> None:
+        """The languages are those of every call that does not name its own."""
         self.model, self.tokenizer, self.precision = model, tokenizer, precision
+        self.source_lang, self.target_lang = source_lang, target_lang
         self._alphabet = Alphabet(tokenizer)
         self._lock = threading.RLock()
 
@@ -58,14 +71,38 @@ class Translator:
         device: str = "auto",
         precision: str = "auto",
         revision: str | None = None,
+        *,
+        source_lang: str | None = None,
+        target_lang: str | None = None,
+        ensemble: Sequence[str | Path] = (),
     ) -> Self:
-        """Loads a folder, a Hub id or else the bundled model. `device="auto"` takes a GPU if there is one."""
+        """Loads a folder, a Hub id or else the bundled model. `device="auto"` takes a GPU if there is one.
+
+        The models in `ensemble` translate together with `source`, or with each other if there is none.
+        """
         place = find_device(device)
+        others = [ensemble] if isinstance(ensemble, str | Path) else list(ensemble)
+        if source is None and others:
+            source = others.pop(0)
         if source is None:
             source = BUNDLED_MODEL
             notice(f"Using the bundled model, English to German for short everyday sentences: {source}")
         model, tokenizer = load(source, revision=revision)
-        return cls(model.to(place), tokenizer, precision)
+        if others:
+            model = Ensemble.of([(model, tokenizer), *map(load, others)])
+        translator = cls(model.to(place), tokenizer, precision)
+        translator.source_lang, translator.target_lang = source_lang, target_lang
+        return translator
+
+    @property
+    def multilingual(self) -> Multilingual | None:
+        """The model's languages and directions, if it has several."""
+        return Multilingual.of(self.model.config) or marian_languages(self.model.config, self.tokenizer)
+
+    def languages(self, source_lang: str | None = None, target_lang: str | None = None) -> LanguageTokens:
+        """The direction that a call with these options takes. If there is none, the error lists the model's."""
+        asked = source_lang or self.source_lang, target_lang or self.target_lang
+        return choose_languages(self.model.config, self.tokenizer, *asked)
 
     @overload
     def __call__(self, texts: Text, **options: Any) -> str: ...
@@ -97,6 +134,8 @@ class Translator:
         texts: Text | Iterable[Text],
         n: int,
         *,
+        source_lang: str | None = None,
+        target_lang: str | None = None,
         split_sentences: bool = True,
         protect: Protect = True,
         glossary: Glossary | Mapping[str, str] | None = None,
@@ -113,14 +152,15 @@ class Translator:
             generate_options["num_beams"] = max(n, beams)
         if not isinstance(glossary, Glossary | None):
             glossary = Glossary(glossary)
-        alphabet, config = self._alphabet, self.model.config
+        alphabet, chosen = self._alphabet, self.languages(source_lang, target_lang)
         finder = None if protect in (False, None) else SpanFinder(compile_patterns(protect), alphabet)
         limit = self._token_limit(LONG_SENTENCE if split_sentences else LONGEST_SENTENCE)
-        languages = Languages(config.source_lang, config.target_lang)
+        languages = Languages(chosen.source_lang, chosen.target_lang)
         prepare = Preparer(alphabet, languages, limit, split_sentences, finder, glossary)
 
         with self.evaluating():
-            writer = self.writer_class(self.model, self.tokenizer, n, {"precision": self.precision, **generate_options})
+            options = {"precision": self.precision, **generate_options}
+            writer = self.writer_class(self.model, self.tokenizer, n, options, chosen)
             repairer = Repairer(writer, prepare, Reader(alphabet if finder else None, glossary))
             recaller = None if memory is None else Recaller(as_memory(memory, *astuple(languages)), repairer)
             rows: list[Row] = []
@@ -136,31 +176,42 @@ class Translator:
                     rows.append(recaller.recall_sentences(prepare(text)) if recaller else prepare(text))
                 except UserError as error:
                     raise TextError(index, str(error)) from None
-            translated = iter(repairer.translate([item for row in rows for item in row if isinstance(item, Sentence)]))
+            sentences = [item for row in rows for item in row if isinstance(item, Sentence)]
+            if not chosen.target_lang and (marian := self.multilingual) and not all(one.prefix for one in sentences):
+                raise marian.refusal(NO_TARGET)
+            translated = iter(repairer.translate(sentences))
         results = [assemble([next(translated) if isinstance(x, Sentence) else x for x in row], n) for row in rows]
         for index in widened:
             results[index] = [replace(one, parts=(narrow_branches(one.text),)) for one in results[index]]
         return results[0] if isinstance(texts, Text) else results
 
     @overload
-    def score(self, sources: str, targets: str) -> PairScore: ...  # type: ignore[overload-overlap]
+    def score(self, sources: str, targets: str, **languages: Any) -> PairScore: ...  # type: ignore[overload-overlap]
     @overload
-    def score(self, sources: Iterable[str], targets: Iterable[str]) -> list[PairScore]: ...
-    def score(self, sources: str | Iterable[str], targets: str | Iterable[str]) -> PairScore | list[PairScore]:
+    def score(self, sources: Iterable[str], targets: Iterable[str], **languages: Any) -> list[PairScore]: ...
+    def score(
+        self,
+        sources: str | Iterable[str],
+        targets: str | Iterable[str],
+        *,
+        source_lang: str | None = None,
+        target_lang: str | None = None,
+    ) -> PairScore | list[PairScore]:
         """How likely the model finds each target, given its source. Each text is read whole and as it is."""
         single, sources, targets = isinstance(sources, str), checked(sources), checked(targets)
         if len(sources) != len(targets):
             raise UserError(f"Each source needs one target, but there are {len(sources):,} and {len(targets):,}.")
+        chosen = self.languages(source_lang, target_lang)
         if not sources:
             return []
         with self.evaluating():
-            source_ids = self.tokenizer(sources, verbose=False)["input_ids"]
-            target_ids = self.tokenizer(text_target=targets, verbose=False)["input_ids"]
+            source_ids = list(map(chosen.source, self.tokenizer(sources, verbose=False)["input_ids"]))
+            target_ids = list(map(chosen.target, self.tokenizer(text_target=targets, verbose=False)["input_ids"]))
             limit = min(LONGEST_SENTENCE, self.model.config.position_limit)
             for index, sides in enumerate(zip(source_ids, target_ids, strict=True)):
                 if max(map(len, sides)) > limit:
                     raise TextError(index, f"longer than {limit:,} tokens. Score its sentences one by one.")
-            totals = log_probabilities(self.model, source_ids, target_ids)
+            totals = log_probabilities(self.model, source_ids, target_ids, chosen)
         lengths = [len(ids) for ids in target_ids]
         penalised = length_policy(self.model, {}).score(torch.tensor(totals), torch.tensor(lengths)).tolist()
         scores = list(map(PairScore, penalised, totals, lengths))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from ..data.multilingual import LanguageTokens
 from ..model.beam_search import Policy
 from ..model.generation_options import chosen_in, unless_replaced
 from .batching import Hypothesis, search
@@ -28,10 +29,10 @@ class Output(NamedTuple):
 class Writer:
     """`options` are those of `generate()`. Each sentence gets `n` translations."""
 
-    def __init__(self, model: Any, tokenizer: Any, n: int, options: dict[str, Any]) -> None:
-        self.model, self.tokenizer, self.n = model, tokenizer, n
+    def __init__(self, model: Any, tokenizer: Any, n: int, options: dict[str, Any], languages: LanguageTokens) -> None:
+        self.model, self.tokenizer, self.n, self.languages = model, tokenizer, n, languages
         self.limit = OutputLimit(model, options)
-        self.options = options | self.limit.options
+        self.options = languages.generate_options | options | self.limit.options
 
     def write(self, texts: list[str], again: bool) -> list[list[Output]]:
         """The second time, the search gives more of its beams, and none may be empty."""
@@ -40,8 +41,9 @@ class Writer:
         settings, options, n = self.limit.settings, self.options, self.n
         if again:
             n = max(n, min(settings.get("num_beams", 1), MOST_SECOND_CHOICES))
-            options = options | ({} if settings.keys() & {"min_new_tokens", "min_length"} else {"min_new_tokens": 1})
-        sources = encode(self.tokenizer, texts)
+            if not settings.keys() & {"min_new_tokens", "min_length"}:
+                options = options | {"min_new_tokens": 1 + self.languages.forced}
+        sources = list(map(self.languages.source, encode(self.tokenizer, texts)))
         found = search(self.model, sources, **options, n_best=n)
         everything = [hypothesis for hypotheses in found for hypothesis in hypotheses]
         written = iter(zip(self.texts_of(everything), self.confidences(everything), strict=True))
@@ -54,19 +56,19 @@ class Writer:
         ]
 
     def texts_of(self, hypotheses: list[Hypothesis]) -> list[str]:
-        texts = decode(self.tokenizer, [one.ids for one in hypotheses])
+        texts = decode(self.tokenizer, [one.ids[self.languages.forced :] for one in hypotheses])
         return [single_spaced(text if text.isascii() else MARK.sub("", text)).strip() for text in texts]
 
     def confidences(self, hypotheses: list[Hypothesis]) -> list[float]:
         lengths = [len(one.ids) + 1 for one in hypotheses]
         penalties = length_policy(self.model, self.options).score(torch.ones(len(lengths)), torch.tensor(lengths))
         return [
-            math.exp(min(0.0, one.score / penalty / length))
+            math.exp(min(0.0, one.score / penalty / max(1, length - self.languages.forced)))
             for one, penalty, length in zip(hypotheses, penalties.tolist(), lengths, strict=True)
         ]
 
     def align(self, pairs: list[tuple[Cut, Cut]]) -> list[Alignment]:
-        return align(self.model, self.tokenizer, pairs, self.model.config.position_limit)
+        return align(self.model, self.tokenizer, pairs, self.languages)
 
 
 def length_policy(model: Any, options: dict[str, Any]) -> Policy:

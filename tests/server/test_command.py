@@ -55,7 +55,7 @@ def test_with_one_model_the_order_of_options_does_not_matter():
         (["--api-key", ""], "key is empty"),
         (["--port", "70000"], "0 to 65535"),
         (["--model", "bundled", "bundled"], "Two models"),
-        (["--target-lang", "fr"], "is de, and cannot be fr"),
+        (["--target-lang", "fr"], "Cannot translate into 'fr'. This model translates en to de"),
         (["--protect", "(", "--port", "0"], "'('"),
         (["--port", "TAKEN"], "Choose another --host or --port"),
     ],

@@ -89,7 +89,7 @@ def test_a_sentence_for_which_no_beam_has_words_is_kept_and_reported():
 
 @pytest.mark.parametrize(("log_probability", "expected"), [(-5.0, "I live in Xqzvwy."), (-0.1, "I live in Ksvi.")])
 def test_a_rare_name_is_restored_only_if_the_model_was_guessing(log_probability, expected):
-    def align(model, tokenizer, pairs, max_tokens):
+    def align(model, tokenizer, pairs, languages):
         return [Alignment(torch.eye(5).tolist(), [log_probability] * 5) for _ in pairs]
 
     with patch("modeling_vanilla.translation.writing.align", align):

@@ -168,7 +168,7 @@ def test_protection_can_be_turned_off():
 def placed(source, written, links):
     """`links` gives the source word of each word written, and stands in for the model's attention."""
 
-    def align(model, tokenizer, pairs, max_tokens):
+    def align(model, tokenizer, pairs, languages):
         return [Alignment(torch.eye(len(ends))[links].tolist(), [0.0] * len(links)) for (_, ends), _ in pairs]
 
     with scripted(lambda _: written) as translator, patch("modeling_vanilla.translation.writing.align", align):

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 
+from ...data.multilingual import Frame, LanguageTokens
 from ...model.loss import IGNORED
 from .words import shared_beginning
 
@@ -24,7 +25,7 @@ class Alignment(NamedTuple):
 
 
 def forced_batches(
-    model: Any, sources: Sequence[Ids], targets: Sequence[Ids]
+    model: Any, sources: Sequence[Ids], targets: Sequence[Ids], languages: LanguageTokens
 ) -> Iterator[tuple[list[int], dict, Tensor]]:
     """Pairs of similar length: their indices, the model's inputs and the labels."""
     lengths = [max(len(source), len(target)) for source, target in zip(sources, targets, strict=True)]
@@ -40,16 +41,26 @@ def forced_batches(
         inputs = {
             "input_ids": ids.masked_fill(ids == IGNORED, model.config.pad_token_id),
             "attention_mask": (ids != IGNORED).long(),
-            "decoder_input_ids": model.prepare_decoder_input_ids_from_labels(labels),
+            "decoder_input_ids": decoder_inputs(model, labels, languages.decoder_start),
             "use_cache": False,
         }
+        labels[:, : languages.forced] = IGNORED
         yield batch, inputs, labels
 
 
-def log_probabilities(model: Any, sources: Sequence[Ids], targets: Sequence[Ids]) -> list[float]:
+def decoder_inputs(model: Any, labels: Tensor, start: int | None) -> Tensor:
+    shifted = model.prepare_decoder_input_ids_from_labels(labels)
+    if start is not None:
+        shifted[:, 0] = start
+    return shifted
+
+
+def log_probabilities(
+    model: Any, sources: Sequence[Ids], targets: Sequence[Ids], languages: LanguageTokens
+) -> list[float]:
     """log P(target | source) of each pair."""
     totals: dict[int, float] = {}
-    for batch, inputs, labels in forced_batches(model, sources, targets):
+    for batch, inputs, labels in forced_batches(model, sources, targets, languages):
         totals.update(zip(batch, token_log_probabilities(model(**inputs).logits, labels).sum(1).tolist(), strict=True))
     return [totals[index] for index in range(len(totals))]
 
@@ -59,12 +70,14 @@ def token_log_probabilities(logits: Tensor, labels: Tensor) -> Tensor:
     return -losses.view_as(labels)
 
 
-def align(model: Any, tokenizer: Any, pairs: Sequence[tuple[Cut, Cut]], max_tokens: int) -> list[Alignment]:
+def align(model: Any, tokenizer: Any, pairs: Sequence[tuple[Cut, Cut]], languages: LanguageTokens) -> list[Alignment]:
     """Of each (source, target)."""
-    sources = [tokens_of_words(tokenizer, *source, "text", max_tokens) for source, _ in pairs]
-    targets = [tokens_of_words(tokenizer, *target, "text_target", max_tokens) for _, target in pairs]
+    limit = model.config.position_limit
+    sources = [tokens_of_words(tokenizer, *source, "text", languages.source, limit) for source, _ in pairs]
+    targets = [tokens_of_words(tokenizer, *target, "text_target", languages.target, limit) for _, target in pairs]
+    source_ids, target_ids = ([ids for ids, _ in side] for side in (sources, targets))
     alignments = {}
-    for batch, inputs, labels in forced_batches(model, [ids for ids, _ in sources], [ids for ids, _ in targets]):
+    for batch, inputs, labels in forced_batches(model, source_ids, target_ids, languages):
         output = model(**inputs, output_attentions=True)
         maps = token_alignment(output.cross_attentions).float().cpu().numpy()
         log_p = token_log_probabilities(output.logits, labels).cpu().numpy()
@@ -84,16 +97,20 @@ def token_alignment(maps: Sequence[Tensor]) -> Tensor:
     return upper if half == 0 else (upper + layers[:half].mean(0).roll(-1, dims=1)) / 2
 
 
-def tokens_of_words(tokenizer: Any, text: str, ends: list[int], side: str, max_tokens: int) -> tuple[Ids, np.ndarray]:
+def tokens_of_words(
+    tokenizer: Any, text: str, ends: list[int], side: str, frame: Frame, max_tokens: int
+) -> tuple[Ids, np.ndarray]:
     """The ids, and a (words, tokens) matrix that says which belong together."""
+    first = int(frame.first is not None)  # a language's token belongs to no word
     if tokenizer.is_fast:
         encoded = tokenizer(**{side: text}, return_offsets_mapping=True, verbose=False)
         ids, starts = encoded["input_ids"], [start if end else len(text) for start, end in encoded["offset_mapping"]]
-        counts = [sum(start < end for start in starts) for end in ends]
+        counts = [first + sum(start < end for start in starts) for end in ends]
     else:  # Marian's and FSMT's tokenizers give no offsets, so this counts the tokens of each beginning of the text
         ids, *parts = tokenizer(**{side: [text, *(text[:end] for end in ends)]}, verbose=False)["input_ids"]
-        counts = [min(len(shared_beginning([ids, part])), len(ids) - 1) for part in parts]
-    membership, start = np.zeros((len(ends), len(ids)), np.float32), 0
+        counts = [min(len(shared_beginning([ids, part])), len(ids) - 1) + first - frame.drops_first for part in parts]
+    ids = frame(ids)
+    membership, start = np.zeros((len(ends), len(ids)), np.float32), first
     for word, count in enumerate(counts):
         membership[word, start : max(count, start + 1)] = 1
         start = max(start, count)

@@ -35,7 +35,7 @@ class KernelSearch(QuickSearch):
         self.bans, self.bans_until = rules.banned.numpy()[None], rules.banned_until.numpy()[None]
         self.ban_changes = {0, *rules.banned_until.tolist()}
         self.ngrams = [p.ngram_size for p in rules.processors if type(p) is hf.NoRepeatNGramLogitsProcessor]
-        self.can_fuse = can_fuse(rules, self.policy)
+        self.can_fuse = can_fuse(rules, self.policy) and hasattr(self.stepper, "best_continuations")
 
     def grow(self, steps: int) -> None:
         super().grow(min(steps, max(self.all_limits)))
@@ -90,8 +90,7 @@ class KernelLoop(PreambleLoop):
             rules = copy.deepcopy(self.rules) if len(parts) > 1 and self.rules.processors else self.rules
             own = Sources(sources.ids[part], sources.visible[part], sources.memory)
             with torch.inference_mode(rules.row_wise), torch.no_grad(), shared_among(threads if shares else 1) as job:
-                program, encodings = self.decoder.program, self.decoder.encodings
-                stepper = KernelStepper(program, encodings, job, own, prefix[part], self.policy.beams, vars(spare))
+                stepper = self.stepper(job, own, prefix[part], vars(spare))
                 return KernelSearch(stepper, rules, self.policy, prefix[part], limit[part]).run()
 
         found = in_threads(search_part, parts, threads)
@@ -100,6 +99,10 @@ class KernelLoop(PreambleLoop):
         order, steps = torch.from_numpy(np.concatenate(parts).argsort()), max(part.shape[2] for part, _ in found)
         histories, scores = zip(*found, strict=True)
         return torch.cat([resized(part, steps) for part in histories])[order], torch.cat(scores)[order]
+
+    def stepper(self, job: np.ndarray, sources: Sources, prefix: Tensor, spare: dict[str, Any]) -> Any:
+        program, encodings = self.decoder.program, self.decoder.encodings
+        return KernelStepper(program, encodings, job, sources, prefix, self.policy.beams, spare)
 
     def sources(self, model: Any, memory: Tensor, mask: Tensor | None) -> Sources:
         shape = tuple(memory.shape[:2])
