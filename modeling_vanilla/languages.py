@@ -70,6 +70,17 @@ def parse_tag(code: str, registered: bool = False) -> Tag | None:
     return Tag("no" if language == "nb" else language, SAME_SCRIPT.get(script or "", script), tag.territory, variants)
 
 
+def public_code(code: str) -> str:
+    """Clients know "de", and not "deu" or "deu_Latn"."""
+    from langcodes import standardize_tag, tag_is_valid
+
+    if not (tag := parse_tag(code)):
+        return code
+    if tag == parse_tag(language_of(code)):
+        return language_of(code)
+    return standardize_tag(code) if tag_is_valid(code) else code
+
+
 def match_tags(found: Tag | None, wanted: Tag | None) -> Match:
     if not found or not wanted or found.language != wanted.language:
         return Match.NONE

@@ -17,7 +17,7 @@ COMMANDS = {
     "evaluate": "score a model or its output with BLEU and chrF",
     "check": "show what training would keep and drop from your files",
     "explain": "write a page that shows attention at work on a sentence",
-    "import": "convert a Marian, FSMT or BART checkpoint",
+    "import": "convert a Marian, NLLB, M2M100, mBART, BART or FSMT model",
     "export": "write a model for Marian or CTranslate2",
     "upload": "send a model folder to the Hugging Face Hub, privately",
 }

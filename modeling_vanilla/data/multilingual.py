@@ -135,6 +135,13 @@ class Multilingual:
         return UserError(f"{problem}. This model translates {listed(self.directions)}.")
 
 
+def codes_of(config: Any) -> list[str]:
+    """Every language that a model reads or writes."""
+    model = Multilingual.of(config)
+    codes = model.sources() + model.targets() if model else [config.source_lang, config.target_lang]
+    return list(dict.fromkeys(filter(None, codes)))
+
+
 def listed(directions: Iterable[Sequence[str | None]]) -> str:
     return ", ".join(f"{source or 'text'} to {target or 'text'}" for source, target in directions)
 

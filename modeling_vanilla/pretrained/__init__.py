@@ -1,1 +1,1 @@
-"""Loading: our own folders, and Marian, FSMT and BART checkpoints."""
+"""Loading: our own folders, and Marian, FSMT, BART, mBART, M2M100 and NLLB checkpoints."""

@@ -74,7 +74,7 @@ class Checkpoint:
     def read_model(
         self, model_class: Any, dtype: torch.dtype | str | None, optional: Iterable[str] = ()
     ) -> PreTrainedModel:
-        """Only the `optional` weights, which the model computes for itself, may be missing."""
+        """Only the `optional` weights, which the model computes for itself, may be missing or left over."""
         if Path(self.source, "generation_config.json").is_file():
             with self.reading("generation_config.json"):  # the model's loader takes a damaged one for a missing one
                 GenerationConfig.from_pretrained(self.source)
@@ -89,7 +89,7 @@ class Checkpoint:
             )
         faults = {
             "missing": set(found["missing_keys"]) - set(optional),
-            "unexpected": found["unexpected_keys"],
+            "unexpected": set(found["unexpected_keys"]) - set(optional),
             "of the wrong shape": [name for name, *_ in found["mismatched_keys"]],
         }
         if listed := "; ".join(f"{fault}: {first_few(names)}" for fault, names in faults.items() if names):

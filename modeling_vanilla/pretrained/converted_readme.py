@@ -5,6 +5,7 @@ from pathlib import Path
 
 import yaml
 
+from ..data.multilingual import codes_of
 from ..languages import language_of
 from ..model.configuration_transformer import VanillaConfig
 from .credit import Credit
@@ -13,7 +14,7 @@ from .credit import Credit
 def write_card(folder: Path, config: VanillaConfig, credit: Credit, text: str, library: str = "transformers") -> None:
     """Writes `text` between the Hub's metadata and the credit, and copies the licence beside it."""
     metadata: dict[str, object] = {"library_name": library, **credit.metadata()}
-    if languages := hub_languages([code for code in (config.source_lang, config.target_lang) if code]):
+    if languages := hub_languages(codes_of(config)):
         metadata |= {"language": languages, "pipeline_tag": "translation"}
     origin = ""
     if credit.base_model:

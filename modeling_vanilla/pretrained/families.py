@@ -1,4 +1,4 @@
-"""How Marian, FSMT and BART differ from the paper, as fields of our config and changes to the weights."""
+"""How the other families differ from the paper, as fields of our config and changes to the weights."""
 
 import re
 from typing import Any
@@ -12,14 +12,17 @@ from ..languages import language_of
 from ..model.configuration_transformer import VanillaConfig
 from ..model.generation_options import fields_of, paper_generation_config
 from ..model.modeling_transformer import sinusoids
+from .language_lists import multilingual_fields
 
-FAMILIES = {"marian": "Marian", "fsmt": "FSMT", "bart": "BART"}
+FAMILIES = {"marian": "Marian", "fsmt": "FSMT", "bart": "BART", "mbart": "mBART", "m2m_100": "M2M100"}
+NORM_FIRST = ("mbart", "m2m_100")  # NLLB is an M2M100 with another tokenizer
+LEARNED_POSITIONS = ("bart", "mbart")
 ACTIVATIONS = {"relu": "relu", "gelu": "gelu", "swish": "swish", "silu": "swish"}
 SAME_FIELDS = (
     *("d_model", "encoder_layers", "decoder_layers", "dropout", "attention_dropout", "scale_embedding"),
     *("eos_token_id", "pad_token_id", "bos_token_id", "decoder_start_token_id"),
 )
-STOCK_CLASS = re.compile(r"(TF|Flax)?(Marian|FSMT|Bart)(Model|MTModel|ForConditionalGeneration)")
+STOCK_CLASS = re.compile(r"(TF|Flax)?(Marian|FSMT|M?Bart|M2M100)(Model|MTModel|ForConditionalGeneration)")
 POSITION_TABLES = [f"model.{stack}.embed_positions.weight" for stack in ("encoder", "decoder")]
 DEFAULT_MAX_LENGTH = 20  # transformers' own, which older releases wrote into every config.json
 
@@ -28,9 +31,10 @@ Weights = dict[str, Tensor]
 
 def inexpressible(config: PreTrainedConfig) -> list[str]:
     """The settings of an original that our model has no field for."""
+    norms = () if config.model_type in NORM_FIRST else ("normalize_before", "add_final_layer_norm")
     reasons = [
         f"{field}={getattr(config, field)!r}"
-        for field in ("normalize_before", "add_final_layer_norm", "quantization_config")
+        for field in (*norms, "quantization_config")
         if getattr(config, field, None)
     ]
     if config.activation_function not in ACTIVATIONS:
@@ -61,7 +65,12 @@ def convert_weights(original: PreTrainedModel, tokenizer: PreTrainedTokenizerBas
     fields = {name: getattr(config, name) for name in SAME_FIELDS}
     if fields["decoder_start_token_id"] is None:
         fields["decoder_start_token_id"] = original.generation_config.decoder_start_token_id
-    fields |= convert_embeddings(config, weights) | convert_positions(config, weights) | languages(config, tokenizer)
+    if (
+        fields["decoder_start_token_id"] is None and config.model_type == "mbart"
+    ):  # the target's language takes its place
+        fields["decoder_start_token_id"] = config.eos_token_id
+    fields |= convert_embeddings(config, weights) | convert_positions(config, weights)
+    fields |= multilingual_fields(tokenizer, original.generation_config) or languages(config, tokenizer)
     return VanillaConfig(
         **fields,
         d_ff=config.encoder_ffn_dim,
@@ -69,7 +78,8 @@ def convert_weights(original: PreTrainedModel, tokenizer: PreTrainedTokenizerBas
         num_heads=config.encoder_attention_heads,
         activation=ACTIVATIONS[config.activation_function],
         attention_bias=True,
-        embedding_norm=config.model_type == "bart",
+        embedding_norm=config.model_type in LEARNED_POSITIONS,
+        pre_norm=config.model_type in NORM_FIRST,
     ), weights
 
 
@@ -95,10 +105,13 @@ def convert_embeddings(config: PreTrainedConfig, weights: Weights) -> dict[str, 
 
 def convert_positions(config: PreTrainedConfig, weights: Weights) -> dict[str, Any]:
     """Sinusoids become a formula. A table that is not the formula, as BART's never is, stays a table."""
+    if config.model_type == "m2m_100":  # it stores no table
+        return {"sinusoid_layout": "tensor2tensor", "first_position": config.pad_token_id + 1}
     first, layout = {
         "marian": (0, "marian"),
         "fsmt": (config.pad_token_id + 1, "tensor2tensor"),
         "bart": (2, None),
+        "mbart": (2, None),
     }[config.model_type]
     tables = {name: weights[name][first:] for name in POSITION_TABLES}
     length = len(tables[POSITION_TABLES[0]])
@@ -130,6 +143,8 @@ def convert_generation(original: GenerationConfig, config: VanillaConfig) -> Gen
     The exception is its length limit, which would end a translation in mid-sentence. The paper's replaces it.
     """
     fields = {"num_beams": 1, "length_penalty": 1.0, **fields_of(original)}
+    if getattr(config, "multilingual", None):  # or transformers would start from <s>
+        fields.setdefault("decoder_start_token_id", config.decoder_start_token_id)
     if "max_new_tokens" not in fields and fields.get("max_length", DEFAULT_MAX_LENGTH) == DEFAULT_MAX_LENGTH:
         papers = paper_generation_config(config)
         fields |= {"max_extra_tokens": papers.max_extra_tokens, "max_length": papers.max_length}

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ..console import notice
+from ..data.multilingual import Multilingual
 from ..errors import UserError
 from ..folders import new_folder, require_free
 from ..model.configuration_transformer import VanillaConfig
@@ -13,16 +14,16 @@ from .converting import Converted, convert
 from .credit import read_credit
 
 CARD = """\
-# A {family} model for modeling-vanilla
+# {family} weights for modeling-vanilla
 
-The weights, tokenizer and generation settings of a {family} checkpoint, converted by `vanilla import` and not trained
-further. On a batch of random tokens, its logits differ from the original's by at most {difference:.1e}.
+The weights, tokenizer and generation settings of this {family} checkpoint were converted by `vanilla import` and
+not trained further. On a batch of random tokens, the logits differ by at most {difference:.1e}.
 
 ```python
 from modeling_vanilla import Translator
 
 translator = Translator.from_pretrained(".")  # this folder, or its Hub id
-print(translator("A sentence to start with."))
+print(translator("A sentence to start with."{languages}))
 ```
 """
 
@@ -39,8 +40,21 @@ def import_model(source: str | Path, output_dir: str | Path, *, revision: str | 
     with new_folder(output_dir) as folder, quietly():
         converted.model.save_pretrained(folder)
         converted.tokenizer.save_pretrained(folder)
-        text = CARD.format(family=converted.family, difference=converted.logit_difference)
+        languages = example_languages(converted)
+        text = CARD.format(family=converted.family, difference=converted.logit_difference, languages=languages)
         write_card(folder, converted.model.config, credit, text)
     if not (credit.license or credit.license_files):
         notice(f"No licence was found for {source}. Check its terms before you share the imported model.")
+    elif "-nc" in str(credit.license).lower():
+        notice(f"The licence of {source} is {credit.license}. It forbids commercial use, of the imported model too.")
     return converted
+
+
+def example_languages(converted: Converted) -> str:
+    """The options that the card's example needs for a model with several languages."""
+    config = converted.model.config
+    if not (model := Multilingual.of(config)):
+        return ""
+    target = config.target_lang or "fr"
+    source = config.source_lang or model.closest("en", model.sources(target)) or model.sources(target)[0]
+    return f', source_lang="{source}", target_lang="{target}"'

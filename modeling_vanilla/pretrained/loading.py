@@ -16,7 +16,7 @@ from .vocabulary import require_fit
 def load(
     source: str | Path, *, revision: str | None = None, dtype: torch.dtype | str | None = None
 ) -> tuple[VanillaForConditionalGeneration, PreTrainedTokenizerBase]:
-    """Takes our own checkpoints, and converts Marian, FSMT and BART ones in memory.
+    """Takes our own checkpoints, and converts those of other families in memory.
 
     `source` is a folder, a Hub id or `bundled`.
     A model that was saved from a subclass comes back as that subclass, and is refused if it has not been imported.

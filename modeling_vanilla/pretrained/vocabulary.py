@@ -4,6 +4,7 @@ from transformers import PreTrainedTokenizerBase
 
 from ..errors import UserError
 from ..model.configuration_transformer import VanillaConfig
+from .language_lists import STYLES, kind_of
 
 
 def source_tokens(tokenizer: PreTrainedTokenizerBase) -> dict[int, str]:
@@ -42,7 +43,8 @@ def require_fit(tokenizer: PreTrainedTokenizerBase, config: VanillaConfig, sourc
         "target": (max(targets) + 1 if targets else len(tokenizer), config.vocab_size),
     }
     for side, (tokens, rows) in sides.items():
-        padded = rows % 8 == 0 and 0 < rows - tokens < 128  # by `pad_to_multiple_of`
+        # By `pad_to_multiple_of`, or by fairseq, which left rows to spare in M2M100 and NLLB
+        padded = (rows % 8 == 0 or kind_of(tokenizer) in STYLES) and 0 < rows - tokens < 128
         spare_mask = tokens == rows + 1 and tokenizer.mask_token_id == rows and tokenizer.split_special_tokens
         if not (tokens == rows or padded or spare_mask):
             refuse(f"it has {tokens:,} {side} tokens and the model has {rows:,}")

@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from babel import Locale, UnknownLocaleError
-from langcodes import standardize_tag, tag_is_valid
 
 from ..acceleration.engine import FastEngine
 from ..data.multilingual import Multilingual, listed
 from ..errors import UserError
-from ..languages import Match, language_of, match_tags, parse_tag
+from ..languages import Match, match_tags, parse_tag, public_code
 from ..translation.memory import as_memory
 from ..translation.protection.glossary import Glossary
 from ..translation.translator import Translator
@@ -124,15 +123,6 @@ def closeness(asked: str, served: str) -> Match:
     if asked.lower() == served.lower():
         return Match.IDENTICAL
     return match_tags(parse_tag(OLDER_CODES.get(asked, asked)), parse_tag(served))
-
-
-def public_code(code: str) -> str:
-    """Clients know "de", and not "deu" or "deu_Latn"."""
-    if not (tag := parse_tag(code)):
-        return code
-    if tag == parse_tag(language_of(code)):
-        return language_of(code)
-    return standardize_tag(code) if tag_is_valid(code) else code
 
 
 def describe(code: str) -> dict[str, Any]:

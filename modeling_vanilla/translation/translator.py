@@ -11,7 +11,7 @@ import torch
 
 from ..acceleration.devices import default_device
 from ..console import notice
-from ..data.multilingual import NO_TARGET, LanguageTokens, Multilingual
+from ..data.multilingual import NO_TARGET, LanguageTokens, Multilingual, codes_of
 from ..errors import UserError
 from ..pretrained.bundled import BUNDLED_MODEL
 from ..pretrained.loading import load
@@ -61,7 +61,7 @@ class Translator:
         """The languages are those of every call that does not name its own."""
         self.model, self.tokenizer, self.precision = model, tokenizer, precision
         self.source_lang, self.target_lang = source_lang, target_lang
-        self._alphabet = Alphabet(tokenizer)
+        self._alphabet = Alphabet(tokenizer, codes_of(model.config) if Multilingual.of(model.config) else ())
         self._lock = threading.RLock()
 
     @classmethod

@@ -96,3 +96,32 @@ PUBLISHED = {
     "wmt19-en-de": wmt19(["en", "de"], 1.0, one_vocabulary=True),
     "wmt19-en-ru": wmt19(["en", "ru"], 1.15, one_vocabulary=False),
 }
+
+
+def twelve_layers(model_type, architecture, **settings):
+    """What M2M100, NLLB and mBART share. These follow public copies of their files."""
+    return {
+        **stacks(1024, 16, 4096, 4096),
+        **dict.fromkeys(["encoder_layers", "decoder_layers", "num_hidden_layers"], 12),
+        "model_type": model_type,
+        "architectures": [architecture],
+        "activation_function": "relu",
+        "max_position_embeddings": 1024,
+        "scale_embedding": True,
+        "is_encoder_decoder": True,
+        **{"bos_token_id": 0, "pad_token_id": 1, "eos_token_id": 2, "decoder_start_token_id": 2},
+        **settings,
+    }
+
+
+M2M100 = twelve_layers("m2m_100", "M2M100ForConditionalGeneration", attention_dropout=0.1)
+MBART = twelve_layers("mbart", "MBartForConditionalGeneration", normalize_before=True, add_final_layer_norm=True)
+MBART |= {"normalize_embedding": True, "static_position_embeddings": False}
+MBART_SEARCH = {"num_beams": 5, "forced_eos_token_id": 2}
+# The config, the search, and how many more embeddings there are than tokens
+MULTILINGUAL = {
+    "m2m100_418M": (M2M100, {"num_beams": 5, "early_stopping": True}, 8),
+    "nllb-200-distilled-600M": (M2M100, {}, 2),
+    "mbart-large-50-many-to-many-mmt": (MBART, MBART_SEARCH | {"early_stopping": True}, 0),
+    "mbart-large-cc25": (MBART | {"activation_function": "gelu", "decoder_start_token_id": None}, MBART_SEARCH, 0),
+}

@@ -251,7 +251,7 @@ def test_new_tokens_leave_the_old_logits_and_the_model_still_trains_saves_and_ge
         ({"normalize_before": True}, "normalize_before=True"),
         ({"architectures": ["BartForSequenceClassification"]}, "BartForSequenceClassification"),
         ({"eos_token_id": [2, 3]}, "eos_token_id"),
-        ({"model_type": "t5"}, "'t5'. Only Marian, FSMT and BART"),
+        ({"model_type": "t5"}, "'t5'. Only Marian, FSMT, BART"),
         ({"encoder_layers": 3}, "missing: model.encoder.layers.2"),
     ],
 )

@@ -1,4 +1,5 @@
 import time
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
@@ -214,3 +215,12 @@ def test_an_imported_marian_model_takes_its_language_token_and_its_own_tokenizer
     assert translator(">>de<< The <b>cat</b> sees {name}.").count("{name}") == 1
     with pytest.raises(UserError, match=r"text 2: this model has no language >>fr<<. It has >>de<<, >>nl<<"):
         translator([">>de<< The cat.", ">>fr<< The cat."])
+
+    with patch.object(translator.model, "generate", wraps=translator.model.generate) as generate:
+        translator(["The cat.", ">>de<< The"], target_lang="nld", protect=False)
+    first_tokens = generate.call_args_list[0].kwargs["input_ids"][:, :2].tolist()
+    read = [translator.tokenizer.convert_ids_to_tokens(ids) for ids in first_tokens]
+    assert [ids[0] for ids in read] == [">>nl<<", ">>de<<"] and ">>de<<" not in read[1][1:]
+    translator.model.config.target_lang = None
+    with pytest.raises(UserError, match=r"--target-lang.*en to de, en to nl"):
+        translator("The cat.")

@@ -3,11 +3,15 @@
 import string
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
+import regex
+
 from ...data.look_alikes import plain
+from ...languages import parse_tag
 from .marks import MARKS, Place, place
 from .tokens import decode, encode
 from .words import IS_LETTER, Pattern
@@ -25,6 +29,7 @@ NEEDED = ".,;:!?'\"-。、，！？"  # a sentence keeps its punctuation, whatev
 BRACKETS = {"(": ")", "[": "]", "{": "}", "（": "）", "「": "」", "【": "】"}
 SAMPLE, LEAST_SHARE = 1000, 0.01  # a script was seen if it has this share of the vocabulary
 SAME_SCRIPT = {"HIRAGANA": "CJK", "KATAKANA": "CJK", "IDEOGRAPHIC": "CJK"}
+MIXED_SCRIPTS = {"Hans": ["Hani"], "Hant": ["Hani"], "Jpan": ["Hani", "Hira", "Kana"], "Kore": ["Hang"]}
 
 
 def script_of(letter: str) -> str:
@@ -33,8 +38,9 @@ def script_of(letter: str) -> str:
 
 
 class Alphabet:
-    def __init__(self, tokenizer: Any) -> None:
-        self.tokenizer = tokenizer
+    def __init__(self, tokenizer: Any, languages: Sequence[str] = ()) -> None:
+        """The scripts of a multilingual model's `languages` were seen, however little of its vocabulary each has."""
+        self.tokenizer, self.languages = tokenizer, languages
         self.known, self.unknown = {" "}, set[str]()
         self.ordinary = {" ", *NEEDED, *string.ascii_letters, *string.digits}  # never a span
 
@@ -44,6 +50,16 @@ class Alphabet:
         pieces = decode(self.tokenizer, [[index] for index in range(0, size, 1 + size // SAMPLE)])
         counts = Counter(script_of(piece[-1]) for piece in pieces if piece[-1:].isalpha())
         return {script for script, count in counts.items() if count >= LEAST_SHARE * counts.total()}
+
+    @cached_property
+    def named_scripts(self) -> list[Any]:
+        """A pattern for the letters of each."""
+        names = {tag.script for tag in map(parse_tag, self.languages) if tag and tag.script}
+        patterns = []
+        for script in (script for name in names for script in MIXED_SCRIPTS.get(name, [name])):
+            with suppress(regex.error):  # not every code is a script of Unicode's
+                patterns.append(regex.compile(rf"\p{{Script_Extensions={script}}}"))
+        return patterns
 
     @cached_property
     def has_bytes(self) -> bool:
@@ -75,7 +91,9 @@ class Alphabet:
     def is_foreign(self, letter: str) -> bool:
         """Of a script that the model never saw. Latin letters turn up in the text of every language."""
         script = script_of(letter) if letter.isalpha() else "LATIN"
-        return script not in ("LATIN", "MODIFIER") and script not in self.scripts
+        if script in ("LATIN", "MODIFIER") or script in self.scripts:
+            return False
+        return not any(pattern.match(letter) for pattern in self.named_scripts)
 
     def is_own(self, letter: str) -> bool:
         return letter.isalpha() and not IS_LETTER.match(letter) and not self.is_foreign(letter)
