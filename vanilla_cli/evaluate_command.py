@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> None:
     options = {"tokenize": args.tokenize, "paper_bleu": args.paper_bleu}
     options |= {"metrics": args.metrics} if args.metrics else {}
     test_set, encoding = args.test or args.dataset, args.encoding or "utf-8"
-    if args.hypotheses and args.references and not (args.model or test_set):
+    if args.hypotheses and args.references and not (args.model or args.ensemble or test_set):
         if args.baseline and (Path(args.baseline).is_dir() or not Path(args.baseline).exists()):
             raise UserError(
                 f"{args.baseline} is not a file. With --hypotheses, the baseline is a file of translations. "
@@ -54,8 +54,12 @@ def run(args: argparse.Namespace) -> None:
         scores = evaluate_files(args.hypotheses, args.references, args.target_lang, **options)
     elif test_set and not (args.hypotheses or args.references):
         translator = translator_from(args)
-        args.source_lang = args.source_lang or translator.model.config.source_lang
-        args.target_lang = args.target_lang or translator.model.config.target_lang
+        own = (
+            translator.languages(args.source_lang, args.target_lang)
+            if translator.multilingual
+            else translator.model.config
+        )
+        args.source_lang, args.target_lang = args.source_lang or own.source_lang, args.target_lang or own.target_lang
         options |= {"baseline": baseline_from(args, encoding), **search_options(args)}
         scores = evaluate_corpus(translator, corpus_from(args, args.test, "test"), **options)
     else:

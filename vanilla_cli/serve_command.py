@@ -107,8 +107,8 @@ def directions_for(groups: list[dict[str, Any]], args: argparse.Namespace) -> It
         return Translator.from_pretrained(model, args.device, args.precision, revision, ensemble=ensemble)
 
     for chosen in groups:
-        options = {name: chosen.get(name) for name in ("glossary", "memory")} | search_options(args)
-        languages = chosen.get("source_lang", ()), chosen.get("target_lang", ())
+        options: dict[str, Any] = {name: chosen.get(name) for name in ("glossary", "memory")} | search_options(args)
+        sources, targets = chosen.get("source_lang", ()), chosen.get("target_lang", ())
         for model in chosen["model"]:
             translator = load(model, chosen.get("revision"), *chosen.get("ensemble", ()))
-            yield from directions_of(translator, *languages, protect=args.protect or True, **options)
+            yield from directions_of(translator, sources, targets, protect=args.protect or True, **options)

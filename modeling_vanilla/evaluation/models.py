@@ -17,6 +17,7 @@ def evaluate_model(
     references: Sequence[Sequence[str]],
     target_lang: str | None = None,
     *,
+    source_lang: str | None = None,
     tokenize: str | None = None,
     paper_bleu: bool = False,
     metrics: Sequence[str] | None = None,
@@ -28,13 +29,17 @@ def evaluate_model(
     `baseline` is another model, or its translations.
     """
     config = translator.model.config
+    if translator.multilingual:
+        chosen = translator.languages(source_lang, target_lang)
+        source_lang, target_lang = source_lang or chosen.source_lang, target_lang or chosen.target_lang
     metrics = usual_metrics(config) if metrics is None else metrics
     scores_of = partial(
         score, target_lang=target_lang or config.target_lang, tokenize=tokenize, paper_bleu=paper_bleu, metrics=metrics
     )
 
     def output_of(model: Translator) -> list[str]:
-        return [best.text for (best,) in model.n_best(sources, 1, split_sentences=False, **translating)]
+        languages = {"source_lang": source_lang, "target_lang": target_lang} if model.multilingual else {}
+        return [best.text for (best,) in model.n_best(sources, 1, split_sentences=False, **translating | languages)]
 
     require_aligned(sources, references)
     scores_of([""], [[""]])  # a missing tokenizer fails now, not after translating
@@ -54,6 +59,8 @@ def evaluate_corpus(translator: Translator, corpus: Corpus, **options: Any) -> S
         raise UserError(f"{corpus.name}: there are no pairs to score.")
     sources, references = [pair.source for pair in pairs], [pair.target for pair in pairs]
     try:
-        return evaluate_model(translator, sources, [references], corpus.target_lang, **options)
+        return evaluate_model(
+            translator, sources, [references], corpus.target_lang, **{"source_lang": corpus.source_lang, **options}
+        )
     except TextError as error:
         raise UserError(f"{corpus.name}, line {pairs[error.index].line}: {error.problem}") from None

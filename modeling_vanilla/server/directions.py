@@ -57,8 +57,8 @@ def directions_of(
     translator: Translator, source_langs: Sequence[str] = (), target_langs: Sequence[str] = (), **options: Any
 ) -> list[Direction]:
     """All of a model's directions, or those from and into these languages. `options` are those of each."""
-    sources = list(source_langs) or [translator.source_lang]
-    targets = list(target_langs) or [translator.target_lang]
+    sources: list[Any] = [*source_langs] or [translator.source_lang]
+    targets: list[Any] = [*target_langs] or [translator.target_lang]
     pairs = list(product(sources, targets))
     if model := translator.multilingual:
         pairs = pairs_among(model, sources, targets)

@@ -88,9 +88,8 @@ class Translator:
             source = BUNDLED_MODEL
             notice(f"Using the bundled model, English to German for short everyday sentences: {source}")
         model, tokenizer = load(source, revision=revision)
-        if others:
-            model = Ensemble.of([(model, tokenizer), *map(load, others)])
-        translator = cls(model.to(place), tokenizer, precision)
+        whole = Ensemble.of([(model, tokenizer), *map(load, others)]) if others else model
+        translator = cls(whole.to(place), tokenizer, precision)
         translator.source_lang, translator.target_lang = source_lang, target_lang
         return translator
 
@@ -186,9 +185,18 @@ class Translator:
         return results[0] if isinstance(texts, Text) else results
 
     @overload
-    def score(self, sources: str, targets: str, **languages: Any) -> PairScore: ...  # type: ignore[overload-overlap]
+    def score(  # type: ignore[overload-overlap]
+        self, sources: str, targets: str, *, source_lang: str | None = ..., target_lang: str | None = ...
+    ) -> PairScore: ...
     @overload
-    def score(self, sources: Iterable[str], targets: Iterable[str], **languages: Any) -> list[PairScore]: ...
+    def score(
+        self,
+        sources: Iterable[str],
+        targets: Iterable[str],
+        *,
+        source_lang: str | None = ...,
+        target_lang: str | None = ...,
+    ) -> list[PairScore]: ...
     def score(
         self,
         sources: str | Iterable[str],

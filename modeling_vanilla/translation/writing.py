@@ -32,7 +32,7 @@ class Writer:
     def __init__(self, model: Any, tokenizer: Any, n: int, options: dict[str, Any], languages: LanguageTokens) -> None:
         self.model, self.tokenizer, self.n, self.languages = model, tokenizer, n, languages
         self.limit = OutputLimit(model, options)
-        self.options = languages.generate_options | options | self.limit.options
+        self.options: dict[str, Any] = languages.generate_options | options | self.limit.options
 
     def write(self, texts: list[str], again: bool) -> list[list[Output]]:
         """The second time, the search gives more of its beams, and none may be empty."""

@@ -1,5 +1,6 @@
 """A model of ours with three directions. Only the language's token tells its few sentences apart."""
 
+import json
 from unittest.mock import patch
 
 import pytest
@@ -107,6 +108,15 @@ def test_the_commands(folder, tmp_path, capsys):
         with pytest.raises(SystemExit, match="2"):
             main(["translate", "--model", folder, *languages])  # it does not wait for its input
         assert LISTED in " ".join(capsys.readouterr().err.split())
+
+
+def test_each_direction_is_evaluated(folder, tmp_path, capsys):
+    rows = zip(*([code, *texts] for code, texts in TEXTS.items()), strict=True)
+    (tmp_path / "test.csv").write_text("".join(",".join(row) + "\n" for row in rows))
+    for target in TEXTS:
+        options = ["--target-lang", target, "--metrics", "exact", "--json"]
+        main(["evaluate", "--ensemble", folder, folder, "--test", f"{tmp_path}/test.csv", *options])
+        assert json.loads(capsys.readouterr().out)["exact"] == 100
 
 
 def test_a_server_has_every_direction(translator):
