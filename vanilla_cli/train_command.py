@@ -20,6 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--valid", nargs="+", metavar="FILE", help="validation pairs (default: held out of training)")
     parser.add_argument("--output-dir", metavar="DIR", help="ends as a loadable model folder")
     parser.add_argument("--model", metavar="DIR_OR_ID", help="a model to fine-tune")
+    parser.add_argument("--both-directions", action=argparse.BooleanOptionalAction, help="learn the way back too")
+    parser.add_argument("--monolingual", nargs="+", metavar="FILE", help="target-language text, to back-translate")
+    parser.add_argument("--teacher", metavar="DIR_OR_ID", help="a model for a smaller, faster one to learn from")
     parser.add_argument("--preset", metavar="NAME", help="tiny, small, base or big (default: sized to the corpus)")
     parser.add_argument("--max-minutes", metavar="N", help="fit the whole schedule into N minutes")
     parser.add_argument("--vocab-size", metavar="N", help="pieces in the tokenizer")
@@ -74,13 +77,20 @@ def report(result: "Result") -> None:
         if result.scores_after.chrf <= result.scores_before.chrf:
             print("Fine-tuning did not improve the validation score, so the starting weights were kept.")
     print(f"Validation of {result.kept}: BLEU {result.scores.bleu:.2f}, chrF {result.scores.chrf:.2f}")
+    for name, scores in result.directions.items():
+        print(f"  {name}: BLEU {scores.bleu:.2f}, chrF {scores.chrf:.2f}")
     print(f"  {result.scores.signature}")
-    if result.gnmt_alpha is not None:
+    if result.num_beams == 1:
+        print("  The model searches greedily. For a slower search that may be better, translate with --num-beams 4.")
+    elif result.gnmt_alpha is not None:
         print(f"  The model's length penalty is {result.gnmt_alpha}.")
     for source, translation, reference in result.samples:
         print(f"\n  source     {source}\n  model      {translation}\n  reference  {reference}")
     if result.url:
         print(f"\nUploaded to {result.url}")
     text = result.samples[0][0] if result.samples else "Your text"
-    command = ["vanilla", "translate", "--model", result.output_dir, *["--"] * text.startswith("-"), text]
+    command = ["vanilla", "translate", "--model", result.output_dir]
+    if result.directions and (shown := result.sample_direction):
+        command += ["--source-lang", shown[0], "--target-lang", shown[1]]
+    command += [*["--"] * text.startswith("-"), text]
     print(f"\nThe model is in {result.output_dir}. Next:\n  {shlex.join(command)}")

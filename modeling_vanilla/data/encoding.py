@@ -12,6 +12,7 @@ from transformers import PreTrainedTokenizerBase
 
 from ..console import notice
 from .caching import Folder, cache_path, cached, file_digest, fingerprint, tables_of
+from .multilingual import Frame
 from .progress import with_progress
 from .word_encoding import WordEncoder, treats_words_alone
 
@@ -61,6 +62,17 @@ def describe(tokenizer: PreTrainedTokenizerBase) -> list[object]:
         tokenizer.save_pretrained(folder)
         files = [file for file in sorted(Path(folder).iterdir()) if file.name != "tokenizer_config.json"]
         return [sample, sorted(tokenizer.get_added_vocab().items()), *(file_digest(file) for file in files)]
+
+
+def framed(encoded: Dataset, source: Frame, target: Frame, cache_dir: Folder) -> Dataset:
+    """The ids with the tokens that each side's frame adds, such as a language's."""
+    if source == target == Frame():
+        return encoded
+    tables = (
+        pa.table([source.column(table["input_ids"]), target.column(table["labels"])], schema=ENCODED)
+        for table in tables_of(encoded)
+    )
+    return cached(cache_path(cache_dir, "framed", fingerprint(encoded), vars(source), vars(target)), ENCODED, tables)
 
 
 def mix(datasets: Sequence[Dataset], weights: Sequence[float], seed: int, cache_dir: Folder) -> Dataset:

@@ -1,7 +1,9 @@
 """Validation data whose source sentences training never sees."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import reduce
+from operator import and_
 
 import numpy as np
 import pyarrow as pa
@@ -27,6 +29,21 @@ def remove_overlap(train: Dataset, valid: Dataset, cache_dir: Folder) -> Dataset
     """`train` without the pairs whose source sentence is in `valid`."""
     path = cache_path(cache_dir, "train", fingerprint(train), fingerprint(valid))
     return cached(path, train.features.arrow_schema, select_by_source(train, sources_of(valid), wanted=False))
+
+
+def remove_sentences(dataset: Dataset, sentences: Collection[str], cache_dir: Folder) -> Dataset:
+    """The rows that have none of these sentences on either side."""
+    listed = sorted(sentences)
+    unwanted = pa.array(listed, pa.string())
+    is_free = reduce(and_, (~pc.field(side).isin(unwanted) for side in dataset.column_names))
+    path = cache_path(cache_dir, "train", fingerprint(dataset), listed)
+    return cached(path, dataset.features.arrow_schema, (table.filter(is_free) for table in tables_of(dataset)))
+
+
+def flipped(pairs: Dataset, cache_dir: Folder) -> Dataset:
+    """Each target as a source, and each source as its target."""
+    tables = (pa.table([table["target"], table["source"]], names=["source", "target"]) for table in tables_of(pairs))
+    return cached(cache_path(cache_dir, "flipped", fingerprint(pairs)), pairs.features.arrow_schema, tables)
 
 
 def count_overlap(train: Dataset, valid: Dataset) -> int:

@@ -1,12 +1,14 @@
 """A corpus's token ids, followed by swapped pairs that are new in each epoch."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from itertools import product
 from typing import Any
 
 import torch
 from datasets import Dataset
 
+from .multilingual import LanguageTokens
 from .swaps import Swaps
 
 MAX_SWAPPED = 100_000  # pairs in an epoch, which are held in memory
@@ -20,7 +22,14 @@ class SwappedDataset(torch.utils.data.Dataset):
     """The first draw decides the room that each swapped pair has, so every epoch packs into the same rows."""
 
     def __init__(
-        self, corpus: Dataset, swaps: Swaps, tokenizer: Any, *, tokens: float, max_tokens: int, seed: int
+        self,
+        corpus: Dataset,
+        swaps: Mapping[LanguageTokens, Swaps],
+        tokenizer: Any,
+        *,
+        tokens: float,
+        max_tokens: int,
+        seed: int,
     ) -> None:
         """The swapped pairs have about `tokens` target tokens between them, and at most `max_tokens` a side."""
         self.corpus, self.swaps, self.tokenizer, self.max_tokens, self.seed = corpus, swaps, tokenizer, max_tokens, seed
@@ -30,12 +39,14 @@ class SwappedDataset(torch.utils.data.Dataset):
         self.epoch = 0
 
     def draw(self, count: int, name: int | str) -> list[Ids]:
+        """The directions get equal shares."""
         drawn: list[Ids] = []
-        pairs = self.swaps.draw(count, f"{self.seed} {name}")
-        for start in range(0, count, 2000):
-            sources, targets = map(list, zip(*pairs[start : start + 2000], strict=True))
-            ids = self.tokenizer(sources, text_target=targets, return_attention_mask=False, verbose=False)
-            drawn += zip(ids["input_ids"], ids["labels"], strict=True)
+        for direction, swaps in self.swaps.items():
+            pairs = swaps.draw(count // len(self.swaps), f"{self.seed} {name}")
+            for start in range(0, len(pairs), 2000):
+                sources, targets = map(list, zip(*pairs[start : start + 2000], strict=True))
+                ids = self.tokenizer(sources, text_target=targets, return_attention_mask=False, verbose=False)
+                drawn += zip(map(direction.source, ids["input_ids"]), map(direction.target, ids["labels"]), strict=True)
         unknown = self.tokenizer.unk_token_id  # an imported vocabulary cannot spell everything
         return [pair for pair in drawn if all(len(side) <= self.max_tokens and unknown not in side for side in pair)]
 

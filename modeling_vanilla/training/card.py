@@ -11,14 +11,22 @@ import jinja2
 import yaml
 from huggingface_hub import EvalResult, ModelCardData
 
+from ..data.multilingual import Multilingual, listed
 from ..pretrained.converted_readme import hub_languages
-from ..pretrained.credit import is_hub_id
+from ..pretrained.credit import Credit, is_hub_id
 
 if TYPE_CHECKING:
     from ..evaluation.scoring import Scores
 
 SHAPE = ("encoder_layers", "decoder_layers", "d_model", "d_ff", "num_heads", "vocab_size", "dropout", "label_smoothing")
 UNKNOWN_BASE = "path/to/the/base/model"
+
+
+@dataclass(frozen=True)
+class Teacher:
+    name: str
+    pairs: int  # that it wrote
+    credit: Credit
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,9 @@ class CardFacts:
     license: str | list[str] | None = None  # as the Hub spells it, such as cc-by-4.0
     license_name: str | None = None  # these two go with the licence "other"
     license_link: str | None = None
+    directions: "dict[str, Scores] | None" = None  # if there are several, the scores of each
+    back_translated_pairs: int | None = None
+    teacher: Teacher | None = None
 
 
 def write_card(folder: str | Path, model: Any, facts: CardFacts) -> None:
@@ -42,6 +53,10 @@ def write_card(folder: str | Path, model: Any, facts: CardFacts) -> None:
     config = model.config
     languages = [code for code in (config.source_lang, config.target_lang) if code]
     name = f"{languages[0]} to {languages[1]} translation model" if len(languages) == 2 else "Translation model"
+    if multilingual := Multilingual.of(config):
+        name = "Multilingual translation model"
+        languages = [code for direction in multilingual.directions or [multilingual.tokens] for code in direction]
+    scores = facts.directions or ({"": facts.scores} if facts.scores else {})
     dataset, base_model = (text if is_hub_id(text) else None for text in (facts.dataset, facts.base_model))
     metadata = ModelCardData(
         language=hub_languages(languages) or None,
@@ -54,16 +69,19 @@ def write_card(folder: str | Path, model: Any, facts: CardFacts) -> None:
         datasets=[dataset] if dataset else None,
         base_model=base_model,
         model_name=facts.repo_id or name,
-        eval_results=eval_results(facts.scores, dataset) if facts.scores else None,
+        eval_results=[result for each in scores.items() for result in eval_results(*each, dataset)] or None,
     )
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__), trim_blocks=True, keep_trailing_newline=True
     )
-    templates.filters.update(text=as_text, block=as_block, python=json.dumps)
+    templates.filters.update(text=as_text, block=as_block, python=json.dumps, directions=listed)
     card = templates.get_template("card.md.jinja").render(
         metadata=metadata.to_yaml(),
         name=name,
         facts=facts,
+        scores=scores,
+        multilingual=multilingual,
+        example=example_direction(multilingual, config) if multilingual else None,
         dataset=dataset,
         base_model=base_model,
         unknown_base=UNKNOWN_BASE,
@@ -74,12 +92,19 @@ def write_card(folder: str | Path, model: Any, facts: CardFacts) -> None:
     (Path(folder) / "README.md").write_text(card, encoding="utf-8")
 
 
-def eval_results(scores: "Scores", dataset: str | None) -> list[EvalResult]:
+def example_direction(multilingual: Multilingual, config: Any) -> tuple[str, str]:
+    target = config.target_lang and multilingual.closest(config.target_lang, multilingual.targets())
+    sources = multilingual.sources(target := target or multilingual.targets()[0])
+    return (config.source_lang and multilingual.closest(config.source_lang, sources)) or sources[0], target
+
+
+def eval_results(direction: str, scores: "Scores", dataset: str | None) -> list[EvalResult]:
     def result(name: str, value: float, signature: str) -> EvalResult:
         return EvalResult(
             task_type="translation",
             dataset_type=dataset or "custom",
             dataset_name=f"{dataset or 'Own data'} (validation pairs)",
+            dataset_config=direction.replace(" ", "-") or None,
             metric_type=name.lower(),
             metric_name=name,
             metric_value=round(float(value), 2),

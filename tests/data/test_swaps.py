@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from modeling_vanilla.data.anchors import find_anchors, learn_lexicon
+from modeling_vanilla.data.multilingual import LanguageTokens
 from modeling_vanilla.data.packing import PackedBatches
 from modeling_vanilla.data.swap_values import Values
 from modeling_vanilla.data.swapped_dataset import SwappedDataset
@@ -84,7 +85,9 @@ def test_a_language_label_stays_in_front_and_languages_are_not_joined():
 
 def test_each_epoch_has_the_whole_corpus_and_new_swaps_that_a_resumed_run_finds_again():
     def batches():
-        dataset = SwappedDataset(corpus, swaps_of(pairs), tokenizer, tokens=30_000, max_tokens=80, seed=1)
+        dataset = SwappedDataset(
+            corpus, {LanguageTokens(): swaps_of(pairs)}, tokenizer, tokens=30_000, max_tokens=80, seed=1
+        )
         return PackedBatches(dataset, 2048, 2, 1)
 
     pairs, tokenizer = toy_pairs()[:100], toy_translator()[1]

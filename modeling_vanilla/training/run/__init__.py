@@ -10,6 +10,7 @@ from transformers.trainer_utils import get_last_checkpoint
 from transformers.utils import logging
 
 from ...console import console, notice
+from ...data.multilingual import listed
 from ...errors import UserError
 from ..hub import upload
 from ..licenses import check_license
@@ -23,21 +24,28 @@ from ..trainer.sharding import is_launched_sharded
 from ..trainer.vanilla_trainer import VanillaTrainer
 from .averaging import Snapshots
 from .finishing import finish
+from .generated import with_back_translations, with_teachers_pairs
 from .identity import Request, as_format_1_read, request_of
-from .plan import Machine, micro_batches
-from .preparation import PreparedRun, initial_model, prepare, with_languages, with_swaps
+from .plan import micro_batches
+from .preparation import PreparedRun, check_and_read, initial_model, prepare, with_swaps
 from .recipe import Recipe, read_recipe
 from .result import Result, recall
+from .reverse import SHARE, reverse_recipe, with_share_of_time
 from .run_folder import RunFolder
 from .starting_model import StartingModel
+from .texts import Texts
 
 DEFAULTS = {"eval_strategy": "steps", "eval_steps": 0.1, "logging_steps": 25, "save_total_limit": 1, "save_minutes": 10}
 
 
 def train(recipe: str | Path | None = None, **options: Any) -> Result | None:
     """Trains or resumes the run that the recipe and the options describe. Only the first process gets a result."""
-    wanted = read_recipe(recipe, **options)
-    folder, start = RunFolder(wanted.output_dir), StartingModel(wanted.model) if wanted.model else None
+    return carry_out(read_recipe(recipe, **options))
+
+
+def carry_out(wanted: Recipe) -> Result | None:
+    folder = RunFolder(wanted.output_dir)
+    start, teacher = (StartingModel(source) if source else None for source in (wanted.model, wanted.teacher))
     # This checks the options and joins the other processes. The plan will choose the real warm-up.
     args = training_arguments(wanted, folder, {"warmup_steps": 1})
     with ExitStack() as stack:
@@ -48,26 +56,39 @@ def train(recipe: str | Path | None = None, **options: Any) -> Result | None:
             stack.callback(logging.enable_progress_bar)
         stack.callback(folder.lock.release)
 
-        repo_id, request = on_first_rank(lambda: begin(wanted, start, folder, args))
+        repo_id, request = on_first_rank(lambda: begin(wanted, start, teacher, folder, args))
         result = None
         if on_first_rank(folder.is_finished):
             notice(f"The run in {folder.root} is already finished.")
         else:
-            prepared = on_first_rank(lambda: prepare(wanted, start, request, folder, Machine.of(args), args.seed))
+            texts = on_first_rank(lambda: check_and_read(wanted, start, teacher, folder))
+            if texts.monolingual:
+                texts = back_translate(wanted, start, texts, folder, args)
+                wanted = with_share_of_time(wanted, 1 - SHARE)
+            if teacher:
+                texts = on_first_rank(lambda: with_teachers_pairs(texts, teacher, folder, args.device))
+            prepared = on_first_rank(lambda: prepare(wanted, start, teacher, texts, request, folder, args))
             trainer = fit(wanted, start, prepared, folder)
             if args.process_index == 0:
-                result = finish(wanted, start, prepared, folder, trainer, repo_id)
+                result = finish(wanted, start, teacher, prepared, folder, trainer, repo_id)
         if args.process_index > 0:
             return None
         folder.remove_private_files()
         if result is None:
-            validated_on = with_languages(wanted.valid or wanted.corpora[0], folder.read("plan")["config"])
-            result = recall(folder, validated_on, args.device)
+            result = recall(folder, (wanted.validation_corpora or wanted.corpora)[0], args.device)
         url = None
         if repo_id:
             private = args.hub_private_repo is not False
             url = upload(folder.root, repo_id, private=private, token=args.hub_token, revision=args.hub_revision)
         return replace(result, output_dir=wanted.output_dir, url=url)
+
+
+def back_translate(recipe: Recipe, start: StartingModel | None, texts: Texts, folder: RunFolder, args: Any) -> Texts:
+    reverse = on_first_rank(lambda: reverse_recipe(recipe, texts, start, folder))
+    if not on_first_rank(RunFolder(reverse.output_dir).is_finished):
+        notice(f"Training the reverse model first, from {listed([reverse.corpora[0].languages])}.")
+        carry_out(reverse)
+    return on_first_rank(lambda: with_back_translations(texts, StartingModel(reverse.output_dir), folder, args.device))
 
 
 def training_arguments(recipe: Recipe, folder: RunFolder, chosen: dict[str, Any]) -> VanillaTrainingArguments:
@@ -105,7 +126,9 @@ def refuse_unusable(args: Any, given: dict[str, Any]) -> None:
         raise UserError(f"lr_scheduler_kwargs does not suit {args.lr_scheduler_type.value}: {error}") from error
 
 
-def begin(recipe: Recipe, start: StartingModel | None, folder: RunFolder, args: Any) -> tuple[str | None, Request]:
+def begin(
+    recipe: Recipe, start: StartingModel | None, teacher: StartingModel | None, folder: RunFolder, args: Any
+) -> tuple[str | None, Request]:
     """Finds the mistakes that need no data and claims the folder. Returns where to upload, and the run's identity."""
     refuse_unusable(args, recipe.training)
     if start and folder.root.resolve().is_relative_to(Path(start.source).resolve()):
@@ -117,7 +140,7 @@ def begin(recipe: Recipe, start: StartingModel | None, folder: RunFolder, args: 
     elif wants_upload and start and isinstance(start.credit.license, str):
         check_license(start.credit.license)
     repo_id = repository_for(folder.root, args.hub_model_id, args.hub_token) if wants_upload else None
-    request = request_of(recipe, start, format_1=folder.is_format_1())
+    request = request_of(recipe, start, teacher, format_1=folder.is_format_1())
     folder.claim(request)
     return repo_id, request
 

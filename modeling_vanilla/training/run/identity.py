@@ -24,12 +24,18 @@ INCIDENTAL = (
 Request = dict[str, Any]
 
 
-def request_of(recipe: Recipe, start: StartingModel | None, *, format_1: bool = False) -> Request:
+def request_of(
+    recipe: Recipe, start: StartingModel | None, teacher: StartingModel | None = None, *, format_1: bool = False
+) -> Request:
     """Files count by their contents, so they may move but not change."""
     options = {name: getattr(recipe, name) for name in IDENTIFYING}
     request = {
         "training data": [identity(corpus, format_1) for corpus in recipe.corpora],
         "validation data": recipe.valid and identity(recipe.valid, format_1),
+        "the corpora's validation data": [identity(corpus, format_1) for corpus in recipe.more_valid] or None,
+        "monolingual": [file_digest(file) for file in recipe.monolingual] or None,
+        "both_directions": recipe.both_directions or None,
+        "teacher": teacher and teacher.content(),
         "model": recipe.model if format_1 else start and start.content(),
         **{name: value for name, value in options.items() if not format_1 or value != FORMAT_1_DEFAULTS.get(name)},
         **recipe.config,

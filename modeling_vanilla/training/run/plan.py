@@ -82,7 +82,23 @@ def tokens_to_train(recipe: Recipe, config: VanillaConfig, corpus_tokens: float,
     return min(epochs * corpus_tokens, (12 if machine.is_gpu else 3) * 3600 * machine.tokens_per_second(config))
 
 
-def choose_size(recipe: Recipe, corpus_bytes: int, machine: Machine) -> dict[str, Any]:
+def student_sizes(teacher: VanillaConfig) -> list[dict[str, int]]:
+    """The encoder runs once and the decoder for each token, so layers move to the encoder (Kasai et al., 2021)."""
+    sizes = [
+        {
+            **size,
+            "encoder_layers": size["encoder_layers"] * 3 // 2,
+            "decoder_layers": max(size["decoder_layers"] // 3, 1),
+        }
+        for size in SIZES
+    ]
+    most = layer_parameters(teacher) / 2
+    return [size for size in sizes if layer_parameters(VanillaConfig(**size)) <= most] or sizes[:1]
+
+
+def choose_size(
+    recipe: Recipe, corpus_bytes: int, machine: Machine, teacher: VanillaConfig | None = None
+) -> dict[str, Any]:
     """The largest model that the corpus can feed and the budget can train, and its vocabulary."""
     corpus_tokens = corpus_bytes / 2 / BYTES_PER_TOKEN
 
@@ -99,7 +115,8 @@ def choose_size(recipe: Recipe, corpus_bytes: int, machine: Machine) -> dict[str
 
     if recipe.preset:
         return with_vocabulary(PRESETS[recipe.preset])
-    return with_vocabulary([SIZES[0], *takewhile(fits, SIZES[1:])][-1])  # upwards: a large one is slow to measure
+    smallest, *others = student_sizes(teacher) if teacher else SIZES
+    return with_vocabulary([smallest, *takewhile(fits, others)][-1])  # upwards: a large one is slow to measure
 
 
 def choose_plan(recipe: Recipe, config: VanillaConfig, corpus_tokens: int, valid_tokens: int, machine: Machine) -> Plan:

@@ -3,6 +3,7 @@
 import difflib
 import os
 import typing
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from enum import Enum
@@ -12,7 +13,7 @@ from typing import Any
 
 import yaml
 
-from ...data.corpus import Corpus
+from ...data.corpus import Corpus, as_strings
 from ...errors import UserError
 from ...model.configuration_transformer import PRESETS, VanillaConfig
 from ..trainer.arguments import VanillaTrainingArguments
@@ -23,7 +24,7 @@ CORPUS = {**READING, "train": list, "dataset": object, "split": str, "weight": f
 RUN = {
     **{"valid": list, "valid_split": str, "valid_size": int, "corpora": list, "bleu_tokenizer": str},
     **{"output_dir": str, "model": str, "preset": str, "average_last": int, "license": str},
-    **{"swaps": float, "gnmt_alpha": float},
+    **{"swaps": float, "gnmt_alpha": float, "both_directions": bool, "monolingual": list, "teacher": str},
 }
 # The tokenizer and the class decide the rest of the config.
 FIXED = ("_token_id", "_lang", "is_encoder_decoder", "use_cache", "format_version", "source_vocab_size")
@@ -64,8 +65,16 @@ class Recipe:
     license: str | None = None
     swaps: float | None = None
     gnmt_alpha: float | None = None
+    both_directions: bool | None = None
+    monolingual: list[str] = field(default_factory=list)
+    teacher: str | None = None
+    more_valid: list[Corpus] = field(default_factory=list)  # those that the corpora have of their own
     config: dict[str, Any] = field(default_factory=dict)  # fields of VanillaConfig
     training: dict[str, Any] = field(default_factory=dict)  # fields of VanillaTrainingArguments
+
+    @property
+    def validation_corpora(self) -> list[Corpus]:
+        return [self.valid, *self.more_valid] if self.valid else self.more_valid
 
 
 def read_recipe(path: str | Path | None = None, **options: Any) -> Recipe:
@@ -82,7 +91,9 @@ def read_recipe(path: str | Path | None = None, **options: Any) -> Recipe:
         del settings["max_steps"]
     if "label_smoothing_factor" in settings:  # Trainer's name for it
         settings["label_smoothing"] = settings.pop("label_smoothing_factor")
+    settings["monolingual"] = list(as_strings("monolingual", settings.get("monolingual", [])))
     return Recipe(
+        more_valid=[corpus for entry in entries_of(settings) if (corpus := validation_corpus(entry))],
         corpora=training_corpora(settings),
         valid=validation_corpus(settings),
         config=only(settings, MODEL),
@@ -181,16 +192,20 @@ def corpus_of(settings: dict[str, Any]) -> Corpus:
 def training_corpora(settings: dict[str, Any]) -> list[Corpus]:
     """The corpus of `train` or `dataset`, then those listed under `corpora`."""
     corpora = [corpus_of(settings)] if settings.keys() & {"train", "dataset"} else []
+    corpora += map(corpus_of, entries_of(settings))
+    if not corpora:
+        raise UserError("give the training data, with --train FILE [FILE] or --dataset NAME.")
+    return corpora
+
+
+def entries_of(settings: dict[str, Any]) -> Iterator[dict[str, Any]]:
     for entry in settings.get("corpora", []):
         if not isinstance(entry, dict):
             raise UserError(
                 f"each of the corpora is a mapping such as {{train: [a.en, a.de], weight: 2}}, not {entry}."
             )
         inherited = only(settings, ("source_lang", "target_lang", "keep"))
-        corpora.append(corpus_of({**inherited, **typed_options(entry, CORPUS, "corpora: ")}))
-    if not corpora:
-        raise UserError("give the training data, with --train FILE [FILE] or --dataset NAME.")
-    return corpora
+        yield {**inherited, **typed_options(entry, {**CORPUS, "valid": list, "valid_split": str}, "corpora: ")}
 
 
 def validation_corpus(settings: dict[str, Any]) -> Corpus | None:

@@ -1,6 +1,6 @@
 """What a run answers. It is stored without any text of the corpus, so that the folder can be handed to anyone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import xxhash
@@ -10,6 +10,7 @@ from ...data.look_alikes import plain
 from ...data.readers import read_pairs
 from ...evaluation.scoring import Scores
 from ...translation.translator import Translator
+from .directions import Direction, with_languages
 from .run_folder import RunFolder
 from .selection import translate
 
@@ -30,6 +31,10 @@ class Result:
     skipped_steps: int
     url: str | None = None
     gnmt_alpha: float | None = None  # the length penalty, if the run set it
+    num_beams: int | None = None  # of a student's search
+    # With several directions, `scores` is the mean of these. Each is named as in "en to de".
+    directions: dict[str, Scores] = field(default_factory=dict)
+    sample_direction: Direction | None = None
 
 
 def samples_of(pairs: list[tuple[str, str]], translator: Translator) -> list[Sample]:
@@ -51,12 +56,17 @@ def recall(folder: RunFolder, corpus: Corpus, device: Any) -> Result:
     if (saved := folder.read("result"))["samples"] is not None:  # format 1 stored their text
         store(saved, folder)
         saved = folder.read("result")
+    directions = {name: Scores(**value) for name, value in saved.pop("directions", {}).items()}
     saved.update({name: Scores(**value) for name, value in saved.items() if isinstance(value, dict)})
+    config = folder.read("plan")["config"]
+    source_lang, target_lang = saved.get("sample_direction") or (config["source_lang"], config["target_lang"])
     wanted, found = saved.pop("sample_digests"), {}
-    for source, reference, _ in read_pairs(corpus):
+    for source, reference, _ in read_pairs(with_languages(corpus, (source_lang, target_lang))):
         if (key := digest(source, reference)) in wanted:
             found[key] = source, reference
             if found.keys() == set(wanted):
                 break
     pairs = [found[key] for key in wanted if key in found]
-    return Result(**{**saved, "samples": samples_of(pairs, Translator.from_pretrained(folder.root, str(device)))})
+    translator = Translator.from_pretrained(folder.root, str(device), source_lang=source_lang, target_lang=target_lang)
+    found_again = {"samples": samples_of(pairs, translator), "sample_direction": (source_lang, target_lang)}
+    return Result(**saved | found_again, directions=directions)

@@ -1,7 +1,8 @@
 """Chooses a run's final weights and length penalty, by translating the validation sentences with each candidate."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import Any
 
 from datasets import Dataset
@@ -13,9 +14,11 @@ from ...evaluation.scoring import Scores, score
 from ...model.generation_options import chosen_in, unless_replaced
 from ...translation.translator import Translator
 from .averaging import Snapshots, average
+from .directions import Direction
 
 ALPHAS = (0.2, 0.6, 1.0, 1.5, 2.0, 2.5)
 LEAST_GAIN = 0.1  # in BLEU plus chrF; a higher penalty makes the search slower, and loops likelier
+GREEDY_LOSS = 2.0  # in BLEU plus chrF, which a student may give up for a search that is several times as fast
 LEAST_PAIRS = 100  # fewer would choose a length penalty by chance
 
 Weights = dict[str, Tensor]
@@ -29,20 +32,35 @@ def translate(translator: Translator, sources: list[str], protect: bool = True) 
 class Validation:
     model: Any
     tokenizer: Any
-    pairs: Dataset
+    pairs: dict[Direction, Dataset]
     bleu_tokenizer: str | None
 
-    def scores(self, protect: bool = True) -> Scores:
+    def __len__(self) -> int:
+        return sum(map(len, self.pairs.values()))
+
+    def translator(self, direction: Direction) -> Translator:
+        return Translator(self.model, self.tokenizer, source_lang=direction[0], target_lang=direction[1])
+
+    def scores(self, protect: bool = True) -> dict[Direction, Scores]:
         """Those that `vanilla evaluate` would give the model as it is now."""
-        translations = translate(Translator(self.model, self.tokenizer), list(self.pairs["source"]), protect)
-        references, language = [list(self.pairs["target"])], self.model.config.target_lang
-        return score(translations, references, language, tokenize=self.bleu_tokenizer)
+        scores = {}
+        for direction, pairs in self.pairs.items():
+            translations = translate(self.translator(direction), list(pairs["source"]), protect)
+            scores[direction] = score(translations, [list(pairs["target"])], direction[1], tokenize=self.bleu_tokenizer)
+        return scores
 
     def try_out(self, name: str) -> Scores:
         """A candidate gets no repairs, which would hide its faults."""
-        scores = self.scores(protect=False)
+        scores = mean_of(self.scores(protect=False))
         notice(f"Trying {name}: BLEU {scores.bleu:.2f}, chrF {scores.chrf:.2f}")
         return scores
+
+
+def mean_of(directions: dict[Direction, Scores]) -> Scores:
+    """Each direction counts alike, however many pairs it has."""
+    every = list(directions.values())
+    bleu, chrf = fmean(each.bleu for each in every), fmean(each.chrf for each in every)
+    return replace(every[0], bleu=bleu, chrf=chrf, signature=" and ".join(dict.fromkeys(e.signature for e in every)))
 
 
 def candidates(model: Any, snapshots: Snapshots, state: TrainerState) -> Iterator[tuple[str, Weights]]:
@@ -71,10 +89,10 @@ def can_choose_length_penalty(validation: Validation) -> bool:
     """An imported model keeps its own search, which has another kind of penalty."""
     search = chosen_in(validation.model.generation_config)
     has_alpha = unless_replaced("gnmt_alpha", ("length_penalty",), {}, search) is not None
-    return has_alpha and search.get("num_beams", 1) > 1 and len(validation.pairs) >= LEAST_PAIRS
+    return has_alpha and search.get("num_beams", 1) > 1 and len(validation) >= LEAST_PAIRS
 
 
-def choose_length_penalty(validation: Validation, best: Scores) -> float:
+def choose_length_penalty(validation: Validation, best: Scores) -> tuple[float, Scores]:
     """Raises the model's penalty, or else lowers it, while that helps. chrF alone would reward mere length."""
     search = validation.model.generation_config
     first = chosen = search.gnmt_alpha
@@ -88,4 +106,13 @@ def choose_length_penalty(validation: Validation, best: Scores) -> float:
         if chosen != first:
             break
     search.gnmt_alpha = chosen
-    return chosen
+    return chosen, best
+
+
+def choose_greedy_search(validation: Validation, with_beams: Scores) -> None:
+    """A teacher's translations are so regular that its student seldom needs beams."""
+    search = validation.model.generation_config
+    beams, search.num_beams = search.num_beams, 1
+    scores = validation.try_out("greedy search")
+    if scores.bleu + scores.chrf < with_beams.bleu + with_beams.chrf - GREEDY_LOSS:
+        search.num_beams = beams

@@ -1,4 +1,4 @@
-"""The model that a run fine-tunes."""
+"""A trained model that a run starts from: the one that it fine-tunes, or one that translates for it."""
 
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +18,7 @@ class StartingModel:
     """It is loaded once, and only when it is needed."""
 
     def __init__(self, source: str) -> None:
-        self.source = locate(source)
+        self.name, self.source = source, locate(source)
 
     @cached_property
     def loaded(self) -> tuple[Any, Any]:
