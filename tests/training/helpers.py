@@ -3,14 +3,17 @@
 import multiprocessing
 import os
 import socket
+from contextlib import suppress
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import torch
 from safetensors.torch import load_file
-from transformers import TrainerCallback
+from transformers import AutoTokenizer, TrainerCallback
 
 from modeling_vanilla import VanillaTrainer, VanillaTrainingArguments
+from modeling_vanilla.training import run
 from tests.toy_translator import toy_pairs
 from tests.toys import random_sentences, toy_model
 
@@ -71,6 +74,22 @@ def run_options(folder, name="model", **overrides):
     files = [str(Path(folder, f"train.{language}")) for language in ("en", "de")]
     options = {"train": files, "source_lang": "en", "target_lang": "de", "output_dir": str(Path(folder, name))}
     return {**options, **SMALL, "max_steps": 12, "bf16": False, "use_cpu": True, **overrides}
+
+
+def trained_on(**options):
+    """The pairs of an epoch of this run, read back from their ids. The run stops before its final model trains."""
+
+    def fit(recipe, start, prepared, folder):
+        if recipe.output_dir != options["output_dir"]:
+            return real_fit(recipe, start, prepared, folder)
+        tokenizer = AutoTokenizer.from_pretrained(folder.tokenizer)
+        rows.extend(tuple(tokenizer.decode(ids[:-1]) for ids in row.values()) for row in prepared.train)
+        raise KeyboardInterrupt
+
+    rows, real_fit = [], run.fit
+    with mock.patch.object(run, "fit", fit), suppress(KeyboardInterrupt):
+        run.train(**options)
+    return rows
 
 
 def as_arguments(options):

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ...atomic import written_aside
-from ...data.multilingual import listed
+from ...data.multilingual import Multilingual, listed
 from ...errors import UserError
 from ...pretrained.credit import Credit, is_hub_id
 from ..card import CardFacts, Teacher, write_card
@@ -48,7 +48,8 @@ def finish(
     if (alpha := recipe.gnmt_alpha) is not None:
         model.generation_config.gnmt_alpha, model.generation_config.length_penalty = alpha, None
     validation = Validation(model, tokenizer, valid, recipe.bleu_tokenizer)
-    is_comparable = start and "vocab_size" not in prepared.config  # or it lacks a language, and cannot be kept
+    # A model that had to be given a direction cannot be kept as it was.
+    is_comparable = start and Multilingual.of(start.loaded[0].config) == Multilingual.of(model.config)
     first_scores, first_search = validation.scores() if is_comparable else {}, deepcopy(model.generation_config)
     snapshots = Snapshots(folder.snapshots, prepared.plan.average_last)
     kept, unrepaired = keep_best(validation, candidates(trainer.model, snapshots, state))
