@@ -55,7 +55,7 @@ def write_card(folder: str | Path, model: Any, facts: CardFacts) -> None:
     name = f"{languages[0]} to {languages[1]} translation model" if len(languages) == 2 else "Translation model"
     if multilingual := Multilingual.of(config):
         name = "Multilingual translation model"
-        languages = [code for direction in multilingual.directions or [multilingual.tokens] for code in direction]
+        languages = [code for direction in multilingual.directions or [list(multilingual.tokens)] for code in direction]
     scores = facts.directions or ({"": facts.scores} if facts.scores else {})
     dataset, base_model = (text if is_hub_id(text) else None for text in (facts.dataset, facts.base_model))
     metadata = ModelCardData(

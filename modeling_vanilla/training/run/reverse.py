@@ -40,7 +40,7 @@ def reverse_recipe(recipe: Recipe, texts: Texts, start: StartingModel | None, fo
         corpora=[turned(part.pairs, part.corpus.weight) for part in parts],
         valid=turned(texts.valid[direction]),
         bleu_tokenizer="none" if recipe.bleu_tokenizer == "none" else "13a",  # neither needs an extra
-        model=start and start.source,
+        model=start.source if start else None,
         preset=recipe.preset,
         swaps=recipe.swaps,
         config=recipe.config,
