@@ -13,7 +13,6 @@ from ...console import notice
 from ...data.caching import cache_path, cached, fingerprint, tables_of
 from ...data.filtering import PAIRS
 from ...data.look_alikes import plain
-from ...data.multilingual import language_tokens
 from ...data.progress import with_progress
 from ...errors import UserError
 from ...translation.translator import Translator
@@ -26,10 +25,10 @@ CHUNK = 5_000  # sentences; a stopped run loses the translations of one chunk at
 
 
 def require_directions(teacher: StartingModel, directions: list[Direction]) -> None:
-    model, tokenizer = teacher.loaded
+    translator = Translator(*teacher.loaded)
     for direction in directions:
         try:
-            language_tokens(model.config, tokenizer, *direction)
+            translator.languages(*direction)
         except UserError as error:
             raise UserError(f"--teacher {teacher.name}: {error} Choose another teacher.") from None
 

@@ -9,10 +9,11 @@ from ...data.corpus import Corpus
 from ...data.look_alikes import plain
 from ...data.readers import read_pairs
 from ...evaluation.scoring import Scores
+from ...pretrained.loading import load
 from ...translation.translator import Translator
 from .directions import Direction, with_languages
 from .run_folder import RunFolder
-from .selection import translate
+from .selection import translate, translator_for
 
 Sample = tuple[str, str, str]  # source, translation, reference
 
@@ -59,14 +60,14 @@ def recall(folder: RunFolder, corpus: Corpus, device: Any) -> Result:
     directions = {name: Scores(**value) for name, value in saved.pop("directions", {}).items()}
     saved.update({name: Scores(**value) for name, value in saved.items() if isinstance(value, dict)})
     config = folder.read("plan")["config"]
-    source_lang, target_lang = saved.get("sample_direction") or (config["source_lang"], config["target_lang"])
+    direction: Any = tuple(saved.get("sample_direction") or (config["source_lang"], config["target_lang"]))
     wanted, found = saved.pop("sample_digests"), {}
-    for source, reference, _ in read_pairs(with_languages(corpus, (source_lang, target_lang))):
+    for source, reference, _ in read_pairs(with_languages(corpus, direction)):
         if (key := digest(source, reference)) in wanted:
             found[key] = source, reference
             if found.keys() == set(wanted):
                 break
     pairs = [found[key] for key in wanted if key in found]
-    translator = Translator.from_pretrained(folder.root, str(device), source_lang=source_lang, target_lang=target_lang)
-    found_again = {"samples": samples_of(pairs, translator), "sample_direction": (source_lang, target_lang)}
-    return Result(**saved | found_again, directions=directions)
+    model, tokenizer = load(folder.root)
+    samples = samples_of(pairs, translator_for(model.to(device), tokenizer, direction))
+    return Result(**saved | {"samples": samples, "sample_direction": direction, "directions": directions})

@@ -10,6 +10,7 @@ from torch import Tensor
 from transformers import TrainerState
 
 from ...console import notice
+from ...data.multilingual import Multilingual
 from ...evaluation.scoring import Scores, score
 from ...model.generation_options import chosen_in, unless_replaced
 from ...translation.translator import Translator
@@ -22,6 +23,12 @@ GREEDY_LOSS = 2.0  # in BLEU plus chrF, which a student may give up for a search
 LEAST_PAIRS = 100  # fewer would choose a length penalty by chance
 
 Weights = dict[str, Tensor]
+
+
+def translator_for(model: Any, tokenizer: Any, direction: Direction) -> Translator:
+    """A run's model with one direction knows it, or reads it from each line as a multilingual Marian model does."""
+    source_lang, target_lang = direction if Multilingual.of(model.config) else (None, None)
+    return Translator(model, tokenizer, source_lang=source_lang, target_lang=target_lang)
 
 
 def translate(translator: Translator, sources: list[str], protect: bool = True) -> list[str]:
@@ -39,7 +46,7 @@ class Validation:
         return sum(map(len, self.pairs.values()))
 
     def translator(self, direction: Direction) -> Translator:
-        return Translator(self.model, self.tokenizer, source_lang=direction[0], target_lang=direction[1])
+        return translator_for(self.model, self.tokenizer, direction)
 
     def scores(self, protect: bool = True) -> dict[Direction, Scores]:
         """Those that `vanilla evaluate` would give the model as it is now."""
