@@ -25,8 +25,8 @@ def test_the_best_penalty_is_found_above_or_below_the_papers(monkeypatch, best_a
     monkeypatch.setattr(selection, "translate", cut_short_unless(best_alpha))
     model, tokenizer = toy_translator()
     valid = Dataset.from_dict({"source": ENGLISH, "target": GERMAN})
-    validation = selection.Validation(model, tokenizer, valid, None)
-    chosen = selection.choose_length_penalty(validation, validation.scores())
+    validation = selection.Validation(model, tokenizer, {("en", "de"): valid}, None)
+    chosen, _ = selection.choose_length_penalty(validation, selection.mean_of(validation.scores()))
     assert model.generation_config.gnmt_alpha == chosen == best_alpha
 
 
