@@ -104,7 +104,8 @@ class Multilingual:
         if exact := [code for code in codes if wanted in (code, self.tokens.get(code))]:
             return exact[0]
         fits = {code: match_tags(parse_tag(code), parse_tag(wanted)) for code in codes}
-        best = [code for code, fit in fits.items() if fit == max(least, *fits.values())]
+        highest = max([least, *fits.values()])
+        best = [code for code, fit in fits.items() if fit == highest]
         return best[0] if len(best) == 1 else None
 
     def choose(self, source_lang: str | None, target_lang: str | None, config: Any) -> tuple[str | None, str]:
