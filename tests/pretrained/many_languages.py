@@ -79,9 +79,9 @@ def multilingual(name, folder):
     original = Original(folder, model, transformers.AutoTokenizer.from_pretrained(folder), codes)
     batches, optimizer = (
         [original.batch("en", "de"), original.batch("de", "en")],
-        torch.optim.Adam(model.parameters(), 0.01),
+        torch.optim.Adam(model.parameters(), 0.006),
     )
-    for step in range(40):
+    for step in range(50):
         optimizer.zero_grad()
         batch = batches[step % 2]
         model(**batch | {"labels": batch.labels.where(batch.labels != 1, -100)}).loss.backward()

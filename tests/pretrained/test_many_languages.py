@@ -69,7 +69,8 @@ def test_beams_and_scores_are_the_originals(original, translator, source, target
     texts = original.tokenizer.batch_decode(original.generate(source, target), skip_special_tokens=True)
     languages = {"source_lang": source, "target_lang": target}
     written = translator.translate(TEXTS[source], protect=False, **languages)
-    assert [one.text for one in written] == texts and texts[0].startswith(TEXTS[target][0][:3])
+    assert [one.text for one in written] == texts
+    assert len(set(texts)) > 1 and texts[0].startswith(TEXTS[target][0][:3])  # it reads its source and its language
     assert translator.score(TEXTS[source][0], texts[0], **languages).score == pytest.approx(written[0].score, abs=1e-3)
 
 

@@ -6,7 +6,8 @@ from modeling_vanilla.explain.explanation import explain
 from modeling_vanilla.translation.batching import search
 from modeling_vanilla.translation.ensemble import Ensemble
 from tests.acceleration.compiled import has, program_of
-from tests.toy_translator import save_toy_translator, toy_translator
+from tests.simulated_card import GPU, Card
+from tests.toy_translator import save_toy_translator, sides, toy_pairs, toy_translator
 from tests.toys import toy_model
 from vanilla_cli.main import main
 
@@ -73,6 +74,14 @@ def test_the_command_and_the_translator_repair_and_score_with_it(folder, tmp_pat
             together(text, **refused)
     with pytest.raises(UserError, match="one of its members"):
         explain(together, text)
+
+
+def test_on_a_card(folder):
+    sources, targets = sides(toy_pairs()[:3])
+    with Card().installed():
+        together = Translator.from_pretrained(ensemble=[folder, folder])
+        assert together(sources) == targets
+        assert {member.device for member in together.model.members} == {GPU}
 
 
 def test_members_must_share_their_vocabulary_and_languages(folder, tmp_path):
