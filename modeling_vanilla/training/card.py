@@ -44,6 +44,7 @@ class CardFacts:
     license_name: str | None = None  # these two go with the licence "other"
     license_link: str | None = None
     directions: "dict[str, Scores] | None" = None  # if there are several, the scores of each
+    example: tuple[str, str] | None = None  # the direction in which the card shows a multilingual model at work
     back_translated_pairs: int | None = None
     teacher: Teacher | None = None
 
@@ -81,7 +82,7 @@ def write_card(folder: str | Path, model: Any, facts: CardFacts) -> None:
         facts=facts,
         scores=scores,
         multilingual=multilingual,
-        example=example_direction(multilingual, config) if multilingual else None,
+        example=multilingual and (facts.example or first_direction(multilingual)),
         dataset=dataset,
         base_model=base_model,
         unknown_base=UNKNOWN_BASE,
@@ -92,10 +93,9 @@ def write_card(folder: str | Path, model: Any, facts: CardFacts) -> None:
     (Path(folder) / "README.md").write_text(card, encoding="utf-8")
 
 
-def example_direction(multilingual: Multilingual, config: Any) -> tuple[str, str]:
-    target = config.target_lang and multilingual.closest(config.target_lang, multilingual.targets())
-    sources = multilingual.sources(target := target or multilingual.targets()[0])
-    return (config.source_lang and multilingual.closest(config.source_lang, sources)) or sources[0], target
+def first_direction(multilingual: Multilingual) -> tuple[str, str]:
+    source = multilingual.sources()[0]
+    return source, multilingual.targets(source)[0]
 
 
 def eval_results(direction: str, scores: "Scores", dataset: str | None) -> list[EvalResult]:

@@ -9,6 +9,7 @@ from modeling_vanilla import Translator, UserError
 from modeling_vanilla.training import run
 from modeling_vanilla.training.run import train
 from tests.markdown import python_of
+from tests.pretrained.many_languages import TEXTS, multilingual
 from tests.toy_translator import save_toy_translator, sides, toy_pairs
 from tests.training.helpers import as_arguments, run_options, trained_on, write_corpus
 from vanilla_cli.main import main
@@ -73,6 +74,23 @@ def test_a_trained_model_is_given_the_way_back(tmp_path):
     old, new = (json.loads((folder / "config.json").read_text())["vocab_size"] for folder in (start, output))
     assert new == old + 2 and result.scores_before is None
     assert Translator.from_pretrained(output, target_lang="de")(result.samples[0][0]) == result.samples[0][1]
+
+
+@pytest.mark.parametrize("name", ["m2m100_418M", "nllb-200-distilled-600M"])
+def test_an_imported_model_trains_on_the_ids_that_its_own_tokenizer_gives(tmp_path, monkeypatch, name):
+    def fit(recipe, start, prepared, folder):
+        rows.extend(prepared.train)
+        raise KeyboardInterrupt
+
+    original, rows = multilingual(name, tmp_path / "original"), []
+    files = write_corpus(tmp_path, pairs=list(zip(TEXTS["en"], TEXTS["de"], strict=True)))
+    options = {"train": files, "valid": files, "keep": "in_validation", "source_lang": "en", "target_lang": "de"}
+    monkeypatch.setattr(run, "fit", fit)
+    with pytest.raises(KeyboardInterrupt):
+        train(model=original.folder, both_directions=True, output_dir=tmp_path / "model", use_cpu=True, **options)
+    batches = original.batch("en", "de"), original.batch("de", "en")
+    for side in ("input_ids", "labels"):
+        assert [row[side] for row in rows] == [ids[ids != 1].tolist() for batch in batches for ids in batch[side]]
 
 
 def test_validation_in_a_direction_that_is_not_trained_is_refused(tmp_path, monkeypatch):

@@ -69,7 +69,7 @@ def finish(
         model.load_state_dict(start.loaded[0].state_dict())
 
     directions = {listed([direction]): each for direction, each in scores.items() if len(scores) > 1}
-    counts = prepared.pair_counts
+    counts, shown = prepared.pair_counts, next(iter(valid))
     credit = start.credit if start else Credit()
     facts = CardFacts(
         repo_id=repo_id,
@@ -81,9 +81,9 @@ def finish(
         recipe={**card_recipe(args, state.global_step), "weights": kept},
         scores=mean_of(scores),
         directions=directions,
+        example=shown,
         **{**credit.metadata(), **({"license": recipe.license} if recipe.license else {})},
     )
-    shown = next(iter(valid))
     pairs = list(zip(valid[shown]["source"], valid[shown]["target"], strict=True))
     pairs = pairs[:: max(len(pairs) // SAMPLES, 1)][:SAMPLES]
     result = Result(

@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 from datasets import Dataset, concatenate_datasets
 from transformers import PreTrainedTokenizerFast, set_seed
 
+from ...console import notice
 from ...data.encoding import encode, framed, mix
-from ...data.multilingual import Frame, add_directions, language_tokens
+from ...data.multilingual import Frame, Multilingual, add_directions, language_tokens
 from ...data.swapped_dataset import SwappedDataset
 from ...data.swaps import Swaps
 from ...data.tokenizer import train_tokenizer
@@ -51,9 +52,11 @@ def check_and_read(
     """A mistake is found now, and not after a reverse model has trained or a teacher has translated."""
     if start and (fixed := sorted(recipe.config.keys() - CHANGEABLE) + ["preset"] * bool(recipe.preset)):
         raise UserError(f"{fixed[0]} cannot be changed in a model that is already trained. Leave out it or --model.")
+    directions = Directions.of_run(recipe, start, teacher, folder)
     if start:
         checked_config(recipe.config)
-    directions = Directions.of_run(recipe, start, teacher, folder)
+        if added := added_tokens(start, fine_tuning_settings(recipe, start, directions.all)):
+            notice(f"The model gets a new token for each language that it has none for: {', '.join(added)}.")
     for _, target_lang in directions.all:
         bleu_metric(target_lang, recipe.bleu_tokenizer)  # its analyser may be missing
     if teacher:
@@ -78,7 +81,7 @@ def prepare(
         raise UserError(f"{folder.root} holds a run on other data. Restore the data, or choose another --output-dir.")
 
     if start:
-        settings = frozen["config"] if frozen else fine_tuning_settings(recipe, start, texts)
+        settings = frozen["config"] if frozen else fine_tuning_settings(recipe, start, texts.directions)
     else:
         settings = frozen["config"] if frozen else new_settings(recipe, teacher, texts, folder, machine)
     config, tokenizer = config_of(start, settings), tokenizer_of(start, settings, folder)
@@ -127,13 +130,18 @@ def new_settings(
     return {**settings, **languages, "vocab_size": len(tokenizer)}
 
 
-def fine_tuning_settings(recipe: Recipe, start: StartingModel, texts: Texts) -> dict[str, Any]:
+def fine_tuning_settings(recipe: Recipe, start: StartingModel, directions: list[Direction]) -> dict[str, Any]:
     """What changes in the starting model's config."""
     config, tokenizer = start.loaded[0].config, deepcopy(start.loaded[1])
-    settings = {**recipe.config, **add_directions(tokenizer, texts.directions, config)}
+    settings = {**recipe.config, **add_directions(tokenizer, directions, config)}
     if len(tokenizer) > len(start.loaded[1]):
         settings["vocab_size"] = max(len(tokenizer), config.vocab_size)
     return settings
+
+
+def added_tokens(start: StartingModel, settings: dict[str, Any]) -> list[str]:
+    old, new = Multilingual.of(start.loaded[0].config), settings.get("multilingual", {}).get("tokens", {})
+    return [token for code, token in new.items() if not old or code not in old.tokens]
 
 
 def config_of(start: StartingModel | None, settings: dict[str, Any]) -> VanillaConfig:
@@ -150,7 +158,7 @@ def tokenizer_of(start: StartingModel | None, settings: dict[str, Any], folder: 
     if "vocab_size" not in settings:
         return start.loaded[1]
     tokenizer = deepcopy(start.loaded[1])
-    tokenizer.add_tokens(list(settings["multilingual"]["tokens"].values()), special_tokens=True)
+    tokenizer.add_tokens(added_tokens(start, settings), special_tokens=True)
     return tokenizer
 
 
