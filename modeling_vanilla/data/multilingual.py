@@ -122,6 +122,13 @@ class Multilingual:
             raise self.refusal(f"There is no direction from {source} to {target}")
         return source, target
 
+    def example(self, config: Any) -> Pair:
+        """A direction for a card to show: the default one, or else English to German if there is that."""
+        targets = self.targets()
+        target = self.only(targets, config.target_lang) or ("de" if "de" in targets else targets[0])
+        sources = self.sources(target)
+        return self.only(sources, config.source_lang or "en") or sources[0], target
+
     def find(self, wanted: str, codes: list[str], preposition: str) -> str:
         if not (code := self.closest(wanted, codes)):
             raise self.refusal(f"Cannot translate {preposition} {wanted!r}")
@@ -138,9 +145,9 @@ class Multilingual:
 
 def codes_of(config: Any) -> list[str]:
     """Every language that a model reads or writes."""
-    model = Multilingual.of(config)
-    codes = model.sources() + model.targets() if model else [config.source_lang, config.target_lang]
-    return list(dict.fromkeys(filter(None, codes)))
+    if model := Multilingual.of(config):
+        return list(dict.fromkeys(model.sources() + model.targets()))
+    return [code for code in (config.source_lang, config.target_lang) if code]
 
 
 def listed(directions: Iterable[Sequence[str | None]]) -> str:

@@ -40,21 +40,13 @@ def import_model(source: str | Path, output_dir: str | Path, *, revision: str | 
     with new_folder(output_dir) as folder, quietly():
         converted.model.save_pretrained(folder)
         converted.tokenizer.save_pretrained(folder)
-        languages = example_languages(converted)
+        config = converted.model.config
+        model = Multilingual.of(config)
+        languages = ', source_lang="{}", target_lang="{}"'.format(*model.example(config)) if model else ""
         text = CARD.format(family=converted.family, difference=converted.logit_difference, languages=languages)
-        write_card(folder, converted.model.config, credit, text)
+        write_card(folder, config, credit, text)
     if not (credit.license or credit.license_files):
         notice(f"No licence was found for {source}. Check its terms before you share the imported model.")
     elif "-nc" in str(credit.license).lower():
         notice(f"The licence of {source} is {credit.license}. It forbids commercial use, of the imported model too.")
     return converted
-
-
-def example_languages(converted: Converted) -> str:
-    """The options that the card's example needs for a model with several languages."""
-    config = converted.model.config
-    if not (model := Multilingual.of(config)):
-        return ""
-    target = config.target_lang or "fr"
-    source = config.source_lang or model.closest("en", model.sources(target)) or model.sources(target)[0]
-    return f', source_lang="{source}", target_lang="{target}"'

@@ -11,7 +11,7 @@ import jinja2
 import yaml
 from huggingface_hub import EvalResult, ModelCardData
 
-from ..data.multilingual import Multilingual, listed
+from ..data.multilingual import Multilingual, codes_of, listed
 from ..pretrained.converted_readme import hub_languages
 from ..pretrained.credit import Credit, is_hub_id
 
@@ -52,11 +52,10 @@ class CardFacts:
 def write_card(folder: str | Path, model: Any, facts: CardFacts) -> None:
     """Writes `README.md` into the model's folder."""
     config = model.config
-    languages = [code for code in (config.source_lang, config.target_lang) if code]
+    languages = codes_of(config)
     name = f"{languages[0]} to {languages[1]} translation model" if len(languages) == 2 else "Translation model"
     if multilingual := Multilingual.of(config):
         name = "Multilingual translation model"
-        languages = [code for direction in multilingual.directions or [list(multilingual.tokens)] for code in direction]
     scores = facts.directions or ({"": facts.scores} if facts.scores else {})
     dataset, base_model = (text if is_hub_id(text) else None for text in (facts.dataset, facts.base_model))
     metadata = ModelCardData(
@@ -82,7 +81,7 @@ def write_card(folder: str | Path, model: Any, facts: CardFacts) -> None:
         facts=facts,
         scores=scores,
         multilingual=multilingual,
-        example=multilingual and (facts.example or first_direction(multilingual)),
+        example=multilingual and (facts.example or multilingual.example(config)),
         dataset=dataset,
         base_model=base_model,
         unknown_base=UNKNOWN_BASE,
@@ -91,11 +90,6 @@ def write_card(folder: str | Path, model: Any, facts: CardFacts) -> None:
         is_adapter=hasattr(model, "peft_config"),
     )
     (Path(folder) / "README.md").write_text(card, encoding="utf-8")
-
-
-def first_direction(multilingual: Multilingual) -> tuple[str, str]:
-    source = multilingual.sources()[0]
-    return source, multilingual.targets(source)[0]
 
 
 def eval_results(direction: str, scores: "Scores", dataset: str | None) -> list[EvalResult]:

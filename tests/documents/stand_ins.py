@@ -5,6 +5,7 @@ from types import SimpleNamespace
 from hypothesis import strategies as st
 
 from modeling_vanilla import MarkedText, translate_content
+from modeling_vanilla.data.multilingual import LanguageTokens
 from modeling_vanilla.translation.results import Translation
 
 # What a model could write that some format would take for its own syntax
@@ -20,8 +21,8 @@ class StandIn:
     """Applies `write` to each string, and leaves the spans where they are. `seen` lists the texts that it got."""
 
     def __init__(self, write=str, source_lang="en", target_lang="de"):
-        config = SimpleNamespace(source_lang=source_lang, target_lang=target_lang)
-        self.model = SimpleNamespace(config=config, device=SimpleNamespace(type="cpu"))
+        self.languages = lambda *asked: LanguageTokens(source_lang, target_lang)
+        self.model = SimpleNamespace(device=SimpleNamespace(type="cpu"))
         self.write, self.seen = write, []
 
     def translate(self, texts, **options):
