@@ -3,8 +3,10 @@
 import json
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
+import pyarrow.compute as pc
 from datasets import Dataset
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 from transformers import PreTrainedTokenizerFast
@@ -22,22 +24,33 @@ LETTERS = r"\p{L}\p{M}\x{200C}\x{200D}"  # with the joiners that Persian and Ind
 # No piece crosses the edge of a word, a digit or a run of punctuation, so none can spell "</s>" or "<0x41>".
 UNIT = rf"{SPACE}?(?:[{LETTERS}]+|\p{{N}}|[^{SPACE}{LETTERS}\p{{N}}]+)|{SPACE}"
 
+SIDES = ("source", "target")
 SAMPLE_BYTES = 60_000_000
 MIN_COUNT = 2
 MAX_PIECE_CHARACTERS = 32
 
+Merges = list[tuple[str, str]]
 
-def train_tokenizer(dataset: Dataset, vocab_size: int) -> PreTrainedTokenizerFast:
-    """Learns up to `vocab_size` pieces from the `source` and `target` columns. The same data gives the same ids."""
+
+def train_tokenizer(dataset: Dataset, vocab_size: int, *, spell_words: bool = False) -> PreTrainedTokenizerFast:
+    """Learns up to `vocab_size` pieces from the `source` and `target` columns. The same data gives the same ids.
+
+    With `spell_words`, a side that holds single words adds only its characters: a model that is to pronounce or
+    inflect new words must see their letters.
+    """
     if vocab_size <= len(RESERVED):
         raise UserError(
             f"a vocabulary of {vocab_size} is too small: the bytes and special tokens alone take {len(RESERVED)}. "
             f"Set --vocab-size to {len(RESERVED) + 1} or more."
         )
     with console.status("Learning the vocabulary"):
-        pieces, merges = learn_pieces(sample_texts(dataset), vocab_size - len(RESERVED))
+        phrases = [side for side in SIDES if not (spell_words and holds_single_words(dataset, side))]
+        texts = sample_texts(dataset)
+        characters = [SPACE, *character_counts(texts)]
+        texts = texts if len(phrases) == len(SIDES) else sample_texts(dataset, phrases)
+        pieces, merges = learn_pieces(texts, characters, vocab_size - len(RESERVED))
     vocab = {piece: index for index, piece in enumerate([*RESERVED, *pieces])}
-    if len(vocab) < vocab_size:
+    if len(vocab) < vocab_size and not spell_words:
         notice(f"The corpus supports a vocabulary of {len(vocab):,} pieces, not {vocab_size:,}; using {len(vocab):,}.")
     return PreTrainedTokenizerFast(
         tokenizer_object=build_backend(models.BPE(vocab, merges, byte_fallback=True)),
@@ -76,20 +89,30 @@ def build_backend(model: models.Model) -> Tokenizer:
     return backend
 
 
-def sample_texts(dataset: Dataset) -> list[str]:
-    """Both sides of every pair, or of pairs drawn from all over a corpus that is too large."""
+def holds_single_words(dataset: Dataset, side: str) -> bool:
+    spaced = sum(pc.sum(pc.match_substring(table[side], " "), min_count=0).as_py() for table in tables_of(dataset))
+    return spaced < len(dataset) / 4
+
+
+def sample_texts(dataset: Dataset, sides: Sequence[str] = SIDES) -> list[str]:
+    """The sides of every pair, or of pairs drawn from all over a corpus that is too large."""
     share = SAMPLE_BYTES / max(1, sum(table.nbytes for table in tables_of(dataset)))
     random = np.random.default_rng(0)
     texts: list[str] = []
     for table in tables_of(dataset):
         drawn = table.filter(random.random(len(table)) < share)
-        texts += drawn["source"].to_pylist() + drawn["target"].to_pylist()
+        texts += [text for side in sides for text in drawn[side].to_pylist()]
     return texts
 
 
-def learn_pieces(texts: list[str], size: int) -> tuple[list[str], list[tuple[str, str]]]:
-    characters = common_characters(texts)
+def learn_pieces(texts: list[str], characters: list[str], size: int) -> tuple[list[str], Merges]:
     alphabet = characters[: max(1, size * 2 // 3)]  # longer pieces get a third, however large the script
+    pieces, merges = learn_merges(texts, alphabet, size)
+    return (pieces + characters[len(alphabet) :])[:size], merges  # the rarer characters, if room is left
+
+
+def learn_merges(texts: list[str], alphabet: list[str], size: int) -> tuple[list[str], Merges]:
+    """Up to `size` pieces: the alphabet, and the commonest runs of it."""
     backend = build_backend(models.BPE())
     # Other characters are left to the bytes. Cutting at them keeps their neighbours from being counted as a pair.
     others = Regex("[^" + "".join(rf"\x{{{ord(character):X}}}" for character in alphabet) + "]+")
@@ -103,14 +126,13 @@ def learn_pieces(texts: list[str], size: int) -> tuple[list[str], list[tuple[str
     )
     backend.train_from_iterator(texts, trainer)
     model = json.loads(backend.to_str())["model"]
-    pieces = sorted(model["vocab"], key=model["vocab"].get) + characters[len(alphabet) :]  # if room is left
-    return pieces[:size], [tuple(merge) for merge in model["merges"]]
+    return sorted(model["vocab"], key=model["vocab"].get), [tuple(merge) for merge in model["merges"]]
 
 
-def common_characters(texts: list[str]) -> list[str]:
+def character_counts(texts: list[str]) -> Counter[str]:
     """Those seen more than once, commonest first. The trainer's own choice breaks ties differently on each run."""
     counts: Counter[str] = Counter()
     for text in texts:
         counts.update(unicodedata.normalize("NFC", text))
     del counts[" "], counts[SPACE]
-    return [SPACE, *(character for character, count in counts.most_common() if count >= MIN_COUNT)]
+    return Counter({character: count for character, count in counts.most_common() if count >= MIN_COUNT})

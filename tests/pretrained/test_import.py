@@ -299,7 +299,7 @@ def test_a_marian_model_published_with_only_the_targets_vocabulary_is_refused(tm
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     folder = fsmt(tmp_path / "fsmt")
     monkeypatch.setitem(sys.modules, "sacremoses", None)
-    with pytest.raises(UserError, match=r"pip install sacremoses sentencepiece"):
+    with pytest.raises(UserError, match=r"pip install .*sacremoses sentencepiece"):
         load(folder)
 
 
