@@ -1,11 +1,11 @@
-"""`vanilla export --model DIR --format marian|ctranslate2 --output-dir DIR`"""
+"""`vanilla export --model DIR --format marian|ctranslate2|onnx --output-dir DIR`"""
 
 import argparse
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", required=True, metavar="DIR_OR_ID", help="a folder, a Hub id or 'bundled'")
-    parser.add_argument("--format", required=True, choices=["marian", "ctranslate2"])
+    parser.add_argument("--format", required=True, choices=["marian", "ctranslate2", "onnx"])
     parser.add_argument("--output-dir", required=True, metavar="DIR", help="a new or empty folder")
     parser.add_argument("--revision", help="a branch, tag or commit on the Hub")
 

@@ -1,1 +1,1 @@
-"""Writing a model for Marian and CTranslate2."""
+"""Writing a model for Marian, CTranslate2 and ONNX."""

@@ -12,13 +12,13 @@ from ..errors import UserError
 from ..extras import needs_extra
 from ..folders import new_folder
 from ..model.configuration_transformer import VanillaConfig
-from ..model.modeling_transformer import VanillaForConditionalGeneration, sinusoids
+from ..model.modeling_transformer import VanillaForConditionalGeneration
 from ..pretrained.building import probe, require_close
 from ..pretrained.converted_readme import write_card
 from ..pretrained.credit import Credit
 from ..pretrained.vocabulary import require_fit, source_tokens, target_tokens
 from .search_settings import as_section, for_ctranslate2
-from .weights import MAX_POSITIONS, plain_copy, widen_heads
+from .weights import plain_copy, position_table, widen_heads
 
 CARD = """\
 # A Transformer for CTranslate2
@@ -133,14 +133,6 @@ def build_spec(specs: Any, config: VanillaConfig, weights: dict[str, Tensor]) ->
             set_linear(layer.ffn.linear_1, f"{name}.fc2")
             set_norm(layer.ffn.layer_norm, f"{name}.final_layer_norm")
     return spec
-
-
-def position_table(config: VanillaConfig, learned: Tensor | None) -> Tensor:
-    """CTranslate2's built-in sinusoids are nobody else's, so the table is always written."""
-    if learned is not None:
-        return learned[config.first_position :]
-    positions = torch.arange(MAX_POSITIONS) + config.first_position
-    return sinusoids(positions, config.d_model, config.sinusoid_layout).float()
 
 
 @torch.no_grad()

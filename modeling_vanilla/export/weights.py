@@ -6,11 +6,11 @@ import torch
 from torch import Tensor
 
 from ..model.configuration_transformer import VanillaConfig
-from ..model.modeling_transformer import VanillaForConditionalGeneration
+from ..model.modeling_transformer import VanillaForConditionalGeneration, sinusoids
 from ..pretrained.building import build_around
 from .changes import require_unchanged
 
-MAX_POSITIONS = 1024  # both formats hold sinusoids as a table
+MAX_POSITIONS = 1024  # every format holds sinusoids as a table
 
 
 def plain_copy(model: VanillaForConditionalGeneration) -> VanillaForConditionalGeneration:
@@ -21,6 +21,14 @@ def plain_copy(model: VanillaForConditionalGeneration) -> VanillaForConditionalG
     config = copy.deepcopy(model.config)
     config.tie_word_embeddings &= not model.has_come_apart()
     return build_around(VanillaForConditionalGeneration, config, weights)
+
+
+def position_table(config: VanillaConfig, learned: Tensor | None) -> Tensor:
+    """A row for each position, from the first. A runtime's own sinusoids may be laid out otherwise."""
+    if learned is not None:
+        return learned[config.first_position :]
+    positions = torch.arange(MAX_POSITIONS) + config.first_position
+    return sinusoids(positions, config.d_model, config.sinusoid_layout).float()
 
 
 def widen_heads(weights: dict[str, Tensor], config: VanillaConfig, width: int) -> dict[str, Tensor]:
