@@ -20,6 +20,7 @@ lint: .venv/installed
 
 # Long runs, downloads, and installs into clean environments.
 test-slow: .venv/installed
+	.venv/bin/python -m pip install -e '.[onnx]'
 	.venv/bin/python -m pytest -m slow $(PYTEST_OPTIONS)
 
 # The newer huggingface_hub in .venv announces a pytest plugin that the older one here does not have.

@@ -4,6 +4,7 @@ from typing import Any
 
 from transformers import GenerationConfig
 
+from ..data.multilingual import Multilingual
 from ..model.generation_options import OURS, chosen_in, unless_replaced
 from ..model.modeling_transformer import VanillaForConditionalGeneration
 from .weights import MAX_POSITIONS
@@ -13,6 +14,11 @@ CTRANSLATE2_NAMES = {
     "length_penalty": "length_penalty",
     "repetition_penalty": "repetition_penalty",
     "no_repeat_ngram_size": "no_repeat_ngram_size",
+}
+HOW_TO_NAME_LANGUAGES = {
+    "target_first": "Put the id of the target language's token before each source's ids. The tokens are {tokens}.",
+    "each_first": "Set the tokenizer's src_lang, and force the target language's token as the first of the output.",
+    "each_last": "Set the tokenizer's src_lang, and start the decoder from the target language's token.",
 }
 NOT_STOCK = {*OURS, "transformers_version"}
 NOT_SEARCH = {"bos_token_id", "eos_token_id", "pad_token_id", "decoder_start_token_id", "use_cache"}
@@ -36,6 +42,8 @@ def for_transformers(model: VanillaForConditionalGeneration) -> tuple[dict[str, 
     extra_tokens = unless_replaced("max_extra_tokens", ("max_length", "max_new_tokens"), {}, chosen)
     if extra_tokens is not None:
         notes.append(f"max_extra_tokens={extra_tokens} is dropped. One length limit holds for every sentence.")
+    if multilingual := Multilingual.of(model.config):
+        notes.append(HOW_TO_NAME_LANGUAGES[multilingual.style].format(tokens=", ".join(multilingual.tokens.values())))
     return settings, notes
 
 

@@ -19,7 +19,9 @@ from tests.export.comparing import ASSERT_SAME
 from tests.export.variants import toy_tokenizer, variant
 from tests.toys import toy_config
 
-pytestmark = pytest.mark.parametrize("format", EXPORTERS)
+pytestmark = pytest.mark.parametrize(
+    "format", [pytest.param(name, marks=[pytest.mark.slow] * (name == "onnx")) for name in EXPORTERS]
+)
 
 VALUES = {
     **{field: [not getattr(VanillaConfig, field)] for field in SWITCHES},
@@ -37,7 +39,11 @@ BEYOND_MARIAN = {
     *("pre_norm=True", "embedding_norm=True", "positions='learned'", "sinusoid_layout='tensor2tensor'"),
     *("first_position=1", "layer_norm_eps=0.01", "d_k=12", "d_v=12"),
 }
-REFUSED = {"marian": {"positions='none'", *BEYOND_MARIAN}, "ctranslate2": {"positions='none'"}}
+REFUSED = {
+    "marian": {"positions='none'", *BEYOND_MARIAN},
+    "ctranslate2": {"positions='none'"},
+    "onnx": {"positions='none'"},
+}
 
 
 def assert_carried(format, model, folder):
@@ -54,7 +60,7 @@ def assert_refused(format, model, folder, named):
 def test_every_field_of_the_config_is_carried_or_refused(tmp_path_factory, format):
     ours = {x.name for x in fields(VanillaConfig)} - {x.name for x in fields(transformers.PreTrainedConfig)}
     unknown = ours - VALUES.keys() - ONLY_IN_TRAINING - SET_BY_THE_TOKENIZER - NOT_IN_THE_LOGITS
-    assert not unknown, "give each new field a value in VALUES, and teach both exports to carry or refuse it"
+    assert not unknown, "give each new field a value in VALUES, and teach each export to carry or refuse it"
     for field, values in VALUES.items():
         for value in values:
             model, folder = variant(**{field: value})[0], tmp_path_factory.mktemp(field)
@@ -184,5 +190,5 @@ def test_the_defaults_that_seq2seqtrainer_fills_in_are_not_exported(tmp_path, fo
     filled.generation_config.update(**filled.generation_config._get_default_generation_params(), defaults_only=True)
     assert filled.generation_config.top_k == 50
     notes = [EXPORTERS[format](model, toy_tokenizer(), tmp_path / x) for x, model in {"a": plain, "b": filled}.items()]
-    file = {"marian": "generation_config.json", "ctranslate2": "translate_options.json"}[format]
+    file = "translate_options.json" if format == "ctranslate2" else "generation_config.json"
     assert (notes[0], (tmp_path / "a" / file).read_text()) == (notes[1], (tmp_path / "b" / file).read_text())
