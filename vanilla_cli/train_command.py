@@ -14,7 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [RECIPE.yaml] --train FILE [FILE] --source-lang CODE --target-lang CODE --output-dir DIR"
     parser.epilog = (
         "Any field of VanillaConfig or VanillaTrainingArguments is an option too, as in --dropout 0.2 --seed 1. "
-        "A recipe holds the same names, and the command line overrides it. Repeat a command to resume its run."
+        "A recipe holds the same names, and the command line overrides it. Repeat a command to resume its run. "
+        "With no languages, the model learns another task, such as spelling."
     )
     parser.add_argument("--train", nargs="+", metavar="FILE", help="two parallel files, one with both, or a folder")
     parser.add_argument("--valid", nargs="+", metavar="FILE", help="validation pairs (default: held out of training)")
@@ -26,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--preset", metavar="NAME", help="tiny, small, base or big (default: sized to the corpus)")
     parser.add_argument("--max-minutes", metavar="N", help="fit the whole schedule into N minutes")
     parser.add_argument("--vocab-size", metavar="N", help="pieces in the tokenizer")
+    parser.add_argument("--tokenizer", metavar="DIR", help="use this model's tokenizer, and neither learn nor grow one")
     parser.add_argument("--batch-tokens", metavar="N", help="tokens in one step, over all processes")
     parser.add_argument("--swaps", metavar="SHARE", help="extra pairs that teach copying (default: 0.03; 0 for none)")
     parser.add_argument("--gnmt-alpha", metavar="X", help="the length penalty (default: chosen on validation pairs)")
@@ -73,13 +75,14 @@ def report(result: "Result") -> None:
     print(f"Trained for {result.steps:,} steps{skipped}, in {result.seconds:,.0f} s: {speed:,.0f} target tokens/s.")
     if result.scores_before:
         for name, scores in (("Before", result.scores_before), ("After", result.scores_after)):
-            print(f"{name} fine-tuning: BLEU {scores.bleu:.2f}, chrF {scores.chrf:.2f}")
-        if result.scores_after.chrf <= result.scores_before.chrf:
+            print(f"{name} fine-tuning: {scores.summary()}")
+        if result.scores_after.merit <= result.scores_before.merit:
             print("Fine-tuning did not improve the validation score, so the starting weights were kept.")
-    print(f"Validation of {result.kept}: BLEU {result.scores.bleu:.2f}, chrF {result.scores.chrf:.2f}")
+    print(f"Validation of {result.kept}: {result.scores.summary()}")
     for name, scores in result.directions.items():
-        print(f"  {name}: BLEU {scores.bleu:.2f}, chrF {scores.chrf:.2f}")
-    print(f"  {result.scores.signature}")
+        print(f"  {name}: {scores.summary()}")
+    if result.scores.signature:
+        print(f"  {result.scores.signature}")
     if result.num_beams == 1:
         print("  The model searches greedily. For a slower search that may be better, translate with --num-beams 4.")
     elif result.gnmt_alpha is not None:

@@ -98,7 +98,7 @@ class Checkpoint:
             )
         return model
 
-    def read_tokenizer(self, config: PreTrainedConfig) -> PreTrainedTokenizerBase:
+    def read_tokenizer(self, config: PreTrainedConfig | None) -> PreTrainedTokenizerBase:
         with self.reading("the tokenizer"):
             tokenizer = AutoTokenizer.from_pretrained(
                 self.source, revision=self.revision, config=config, trust_remote_code=False

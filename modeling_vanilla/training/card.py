@@ -5,18 +5,17 @@ import re
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
 import yaml
 from huggingface_hub import EvalResult, ModelCardData
 
 from ..data.multilingual import Multilingual, codes_of, listed
+from ..evaluation.scoring import LABELS, Scores
+from ..languages import is_translator
 from ..pretrained.converted_readme import hub_languages
 from ..pretrained.credit import Credit, is_hub_id
-
-if TYPE_CHECKING:
-    from ..evaluation.scoring import Scores
 
 SHAPE = ("encoder_layers", "decoder_layers", "d_model", "d_ff", "num_heads", "vocab_size", "dropout", "label_smoothing")
 UNKNOWN_BASE = "path/to/the/base/model"
@@ -38,12 +37,12 @@ class CardFacts:
     valid_pairs: int | None = None
     dataset: str | None = None  # a Hub id; a path is left out
     recipe: dict[str, Any] | None = None  # plain settings, shown as they are
-    scores: "Scores | None" = None  # on the validation pairs
+    scores: Scores | None = None  # on the validation pairs
     base_model: str | None = None  # a Hub id; a path is left out
     license: str | list[str] | None = None  # as the Hub spells it, such as cc-by-4.0
     license_name: str | None = None  # these two go with the licence "other"
     license_link: str | None = None
-    directions: "dict[str, Scores] | None" = None  # if there are several, the scores of each
+    directions: dict[str, Scores] | None = None  # if there are several, the scores of each
     example: tuple[str, str] | None = None  # the direction in which the card shows a multilingual model at work
     back_translated_pairs: int | None = None
     teacher: Teacher | None = None
@@ -56,6 +55,9 @@ def write_card(folder: str | Path, model: Any, facts: CardFacts) -> None:
     name = f"{languages[0]} to {languages[1]} translation model" if len(languages) == 2 else "Translation model"
     if multilingual := Multilingual.of(config):
         name = "Multilingual translation model"
+    if not (translates := is_translator(config)):
+        name = "Text-to-text model"
+    task = "translation" if translates else "text2text-generation"
     scores = facts.directions or ({"": facts.scores} if facts.scores else {})
     dataset, base_model = (text if is_hub_id(text) else None for text in (facts.dataset, facts.base_model))
     metadata = ModelCardData(
@@ -64,12 +66,12 @@ def write_card(folder: str | Path, model: Any, facts: CardFacts) -> None:
         license_name=facts.license_name,
         license_link=facts.license_link,
         library_name="transformers",
-        pipeline_tag="translation",
-        tags=["translation", "modeling-vanilla"],
+        pipeline_tag="translation" if translates else None,
+        tags=[task, "modeling-vanilla"],
         datasets=[dataset] if dataset else None,
         base_model=base_model,
         model_name=facts.repo_id or name,
-        eval_results=[result for each in scores.items() for result in eval_results(*each, dataset)] or None,
+        eval_results=[result for each in scores.items() for result in eval_results(*each, dataset, task)] or None,
     )
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__), trim_blocks=True, keep_trailing_newline=True
@@ -80,6 +82,8 @@ def write_card(folder: str | Path, model: Any, facts: CardFacts) -> None:
         name=name,
         facts=facts,
         scores=scores,
+        labels=LABELS,
+        translates=translates,
         multilingual=multilingual,
         example=multilingual and (facts.example or multilingual.example(config)),
         dataset=dataset,
@@ -92,20 +96,20 @@ def write_card(folder: str | Path, model: Any, facts: CardFacts) -> None:
     (Path(folder) / "README.md").write_text(card, encoding="utf-8")
 
 
-def eval_results(direction: str, scores: "Scores", dataset: str | None) -> list[EvalResult]:
-    def result(name: str, value: float, signature: str) -> EvalResult:
+def eval_results(direction: str, scores: Scores, dataset: str | None, task: str) -> list[EvalResult]:
+    def result(name: str, value: float, signature: str | None) -> EvalResult:
         return EvalResult(
-            task_type="translation",
+            task_type=task,
             dataset_type=dataset or "custom",
             dataset_name=f"{dataset or 'Own data'} (validation pairs)",
             dataset_config=direction.replace(" ", "-") or None,
             metric_type=name.lower(),
             metric_name=name,
             metric_value=round(float(value), 2),
-            metric_args={"signature": signature},
+            metric_args={"signature": signature} if signature else None,
         )
 
-    return [result("BLEU", scores.bleu, scores.signature), result("chrF", scores.chrf, scores.chrf_signature)]
+    return [result(LABELS[name], value, scores.signatures.get(name)) for name, value in scores.values.items()]
 
 
 def as_text(text: str) -> str:

@@ -13,6 +13,7 @@ from ..acceleration.devices import default_device
 from ..console import notice
 from ..data.multilingual import NO_TARGET, LanguageTokens, Multilingual, codes_of
 from ..errors import UserError
+from ..languages import is_translator
 from ..pretrained.bundled import BUNDLED_MODEL
 from ..pretrained.loading import load
 from .assembly import assemble
@@ -31,6 +32,7 @@ from .recall import Recaller
 from .repair import Repairer
 from .results import Translation
 from .sentences import Preparer, Row
+from .whole_texts import write_whole
 from .writing import Writer, length_policy
 
 LONG_SENTENCE = 200  # tokens: few training sentences are longer, and a model that meets one leaves parts out
@@ -160,6 +162,11 @@ class Translator:
         with self.evaluating():
             options = {"precision": self.precision, **generate_options}
             writer = self.writer_class(self.model, self.tokenizer, n, options, chosen)
+            if not is_translator(self.model.config):
+                if glossary is not None or memory is not None or (finder and finder.patterns):
+                    raise UserError("This model does not translate, so it takes no glossary, memory or patterns.")
+                whole = write_whole(writer, texts, min(LONGEST_SENTENCE, self.model.config.position_limit))
+                return whole[0] if isinstance(texts, Text) else whole
             repairer = Repairer(writer, prepare, Reader(alphabet if finder else None, glossary))
             recaller = None if memory is None else Recaller(as_memory(memory, *astuple(languages)), repairer)
             rows: list[Row] = []

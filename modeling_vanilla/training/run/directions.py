@@ -7,6 +7,7 @@ from ...data.corpus import Corpus
 from ...data.multilingual import Multilingual, listed
 from ...errors import UserError
 from ...languages import Match, match_tags, parse_tag
+from .other_tasks import learns_another_task, without_rules_of_translation
 from .recipe import Recipe
 from .run_folder import RunFolder
 from .starting_model import StartingModel
@@ -21,6 +22,7 @@ class Directions:
     recipe: Recipe
     first: Direction
     is_single: bool = False  # whatever the corpora say
+    translates: bool = True
 
     @classmethod
     def of_run(
@@ -35,6 +37,8 @@ class Directions:
         frozen = folder.read("plan")
         began_single = frozen is not None and "multilingual" not in frozen["config"]
         has_labels = bool(getattr(tokenizer, "supported_language_codes", None))  # Marian's ">>deu<<", in the text
+        if learns_another_task(recipe, config or (teacher and teacher.loaded[0].config)):
+            return cls(recipe, (None, None), is_single=True, translates=False)
         directions = cls(recipe, (source, target), began_single or has_labels)
         if not (source and target) and (not start or Multilingual.of(config) or len(directions.all) > 1):
             raise UserError("name the two languages, as in --source-lang en --target-lang de.")
@@ -50,7 +54,7 @@ class Directions:
         return list(dict.fromkeys(given + [each[::-1] for each in given if self.recipe.both_directions]))
 
     def named(self, corpus: Corpus) -> Corpus:
-        return with_languages(corpus, self.first)
+        return with_languages(corpus, self.first) if self.translates else without_rules_of_translation(corpus)
 
     def of(self, corpus: Corpus) -> Direction:
         """A language goes by the first code that the run has for it, so `de-DE` and `deu` join an earlier `de`."""

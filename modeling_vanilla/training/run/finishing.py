@@ -15,6 +15,7 @@ from ..trainer.pushing import card_recipe
 from ..trainer.vanilla_trainer import VanillaTrainer
 from .averaging import Snapshots
 from .curves import draw_curves
+from .other_tasks import fit_output_limit
 from .preparation import PreparedRun, initial_model
 from .recipe import Recipe
 from .result import Result, samples_of, store
@@ -47,9 +48,11 @@ def finish(
     model = initial_model(start, prepared, folder, args.seed)[0].to(args.device)  # free of the trainer's wrappers
     if (alpha := recipe.gnmt_alpha) is not None:
         model.generation_config.gnmt_alpha, model.generation_config.length_penalty = alpha, None
+    fit_output_limit(model, prepared.train)
     validation = Validation(model, tokenizer, valid, recipe.bleu_tokenizer)
-    # A model that had to be given a direction cannot be kept as it was.
+    # A model that had to be given a direction or more tokens cannot be kept as it was.
     is_comparable = start and Multilingual.of(start.loaded[0].config) == Multilingual.of(model.config)
+    is_comparable = is_comparable and "vocab_size" not in prepared.config
     first_scores, first_search = validation.scores() if is_comparable else {}, deepcopy(model.generation_config)
     snapshots = Snapshots(folder.snapshots, prepared.plan.average_last)
     kept, unrepaired = keep_best(validation, candidates(trainer.model, snapshots, state))
@@ -59,7 +62,7 @@ def finish(
         choose_greedy_search(validation, unrepaired)
     scores = validation.scores()
     before, after = mean_of(first_scores) if first_scores else None, mean_of(scores)
-    if start and before and before.chrf >= after.chrf:
+    if start and before and before.merit >= after.merit:
         kept, scores, alpha, model.generation_config = (
             "the starting model",
             first_scores,

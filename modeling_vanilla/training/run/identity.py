@@ -10,6 +10,7 @@ from ...data.corpus import Corpus
 from ..trainer.conflicts import REPLACES
 from .recipe import Recipe
 from .starting_model import StartingModel
+from .tokenizer_choice import tokenizer_digest
 
 FORMAT = 2  # of plan.json. Format 1 has no number, and knows a dataset and a starting model by their names.
 FORMAT_1_DEFAULTS = {"swaps": 0, "gnmt_alpha": 0.6}  # which the paper's recipes now spell out
@@ -36,6 +37,7 @@ def request_of(
         "monolingual": [file_digest(file) for file in recipe.monolingual] or None,
         "both_directions": recipe.both_directions or None,
         "teacher": teacher and teacher.content(),
+        "tokenizer": recipe.tokenizer and tokenizer_digest(recipe.tokenizer, start),
         "model": recipe.model if format_1 else start and start.content(),
         **{name: value for name, value in options.items() if not format_1 or value != FORMAT_1_DEFAULTS.get(name)},
         **recipe.config,

@@ -8,14 +8,31 @@ import numpy as np
 import pyarrow.compute as pc
 from datasets import Dataset
 
+from ...console import notice
 from ...data.corpus import Corpus
 from ...data.formats.suffixes import READER_FOR
 from ...data.lines import plain_suffix
 from ...languages import is_translator, parse_tag
+from .recipe import Recipe
 
 RULES_OF_TRANSLATION = ("length_ratio", "slipped_lines")
 TRANSLATORS_FORMATS = ("tmx", "xliff", "po")
 ROOM = 1.25  # over the most that an output exceeded its input by in training
+
+
+def learns_another_task(recipe: Recipe, model_config: Any) -> bool:
+    """`model_config` is that of the starting model or the teacher, if there is one."""
+    if recipe.both_directions or recipe.monolingual or any(any(corpus.languages) for corpus in recipe.corpora):
+        return False
+    if model_config:
+        return not is_translator(model_config)
+    if any(map(looks_like_translations, recipe.corpora)):
+        return False
+    notice(
+        "No languages are named, so this model learns another task than translation. "
+        "For a translator, give --source-lang and --target-lang."
+    )
+    return True
 
 
 def looks_like_translations(corpus: Corpus) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from ...acceleration.devices import memory_of
+from ...languages import is_translator
 from ...model.configuration_transformer import PRESETS, VanillaConfig
 from ...model.loss import GPU_CHUNK
 from ..trainer.conflicts import REPLACES
@@ -149,7 +150,7 @@ def choose_plan(recipe: Recipe, config: VanillaConfig, corpus_tokens: int, valid
     regularisation = {"dropout": choose_dropout(config, tokens, corpus_tokens)}
     if recipe.model or "dropout" in recipe.config:
         regularisation = {}
-    swaps = SWAPS if recipe.swaps is None else recipe.swaps
+    swaps = SWAPS * is_translator(config) if recipe.swaps is None else recipe.swaps
     return Plan(regularisation, chosen, recipe.average_last or 3, swaps, recipe.gnmt_alpha is None)
 
 

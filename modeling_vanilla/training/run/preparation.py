@@ -18,6 +18,7 @@ from ...data.swaps import Swaps
 from ...data.tokenizer import train_tokenizer
 from ...errors import UserError
 from ...evaluation.scoring import bleu_metric
+from ...languages import is_translator
 from ...model.configuration_transformer import VanillaConfig
 from ...model.generation_options import paper_generation_config
 from ...model.modeling_transformer import VanillaForConditionalGeneration
@@ -29,6 +30,7 @@ from .recipe import Recipe
 from .run_folder import RunFolder
 from .starting_model import StartingModel
 from .texts import Texts, as_read_in_training, read_texts, weights_of
+from .tokenizer_choice import for_fine_tuning, given_tokenizer
 
 MAX_TOKENS = 1024  # a side
 CHANGEABLE = {"dropout", "attention_dropout", "label_smoothing"}  # in a model that is already trained
@@ -55,7 +57,8 @@ def check_and_read(
     directions = Directions.of_run(recipe, start, teacher, folder)
     if start:
         checked_config(recipe.config)
-        if added := added_tokens(start, fine_tuning_settings(recipe, start, directions.all)):
+        languages = add_directions(deepcopy(start.loaded[1]), directions.all, start.loaded[0].config)
+        if added := added_tokens(start, languages):
             notice(f"The model gets a new token for each language that it has none for: {', '.join(added)}.")
     for _, target_lang in directions.all:
         bleu_metric(target_lang, recipe.bleu_tokenizer)  # its analyser may be missing
@@ -81,7 +84,7 @@ def prepare(
         raise UserError(f"{folder.root} holds a run on other data. Restore the data, or choose another --output-dir.")
 
     if start:
-        settings = frozen["config"] if frozen else fine_tuning_settings(recipe, start, texts.directions)
+        settings = frozen["config"] if frozen else fine_tuning_settings(recipe, start, texts, folder)
     else:
         settings = frozen["config"] if frozen else new_settings(recipe, teacher, texts, folder, machine)
     config, tokenizer = config_of(start, settings), tokenizer_of(start, settings, folder)
@@ -120,20 +123,28 @@ def new_settings(
     recipe: Recipe, teacher: StartingModel | None, texts: Texts, folder: RunFolder, machine: Machine
 ) -> dict[str, Any]:
     """The config of a new model. Its tokenizer is left in the folder."""
-    pairs = concatenate_datasets([part.pairs for part in texts.parts if len(part.pairs)])
+    pairs = texts.pairs
     settings = choose_size(recipe, text_bytes(pairs), machine, teacher.loaded[0].config if teacher else None)
     checked_config(settings)
-    tokenizer = train_tokenizer(pairs, settings["vocab_size"])
+    if recipe.tokenizer:
+        tokenizer = given_tokenizer(recipe.tokenizer, None)
+    else:
+        spell_words = not texts.translates and "vocab_size" not in recipe.config
+        tokenizer = train_tokenizer(pairs, settings["vocab_size"], spell_words=spell_words)
+    settings |= {} if texts.translates else {"translates": False}
     languages = add_directions(tokenizer, texts.directions)
     shutil.rmtree(folder.tokenizer, ignore_errors=True)
     tokenizer.save_pretrained(folder.tokenizer)
     return {**settings, **languages, "vocab_size": len(tokenizer)}
 
 
-def fine_tuning_settings(recipe: Recipe, start: StartingModel, directions: list[Direction]) -> dict[str, Any]:
+def fine_tuning_settings(recipe: Recipe, start: StartingModel, texts: Texts, folder: RunFolder) -> dict[str, Any]:
     """What changes in the starting model's config."""
-    config, tokenizer = start.loaded[0].config, deepcopy(start.loaded[1])
-    settings = {**recipe.config, **add_directions(tokenizer, directions, config)}
+    config = start.loaded[0].config
+    tokenizer = deepcopy(for_fine_tuning(start, recipe.tokenizer, texts.pairs, folder.tokenizer))
+    settings = {**recipe.config, **add_directions(tokenizer, texts.directions, config)}
+    if texts.translates != is_translator(config):
+        settings["translates"] = texts.translates
     if len(tokenizer) > len(start.loaded[1]):
         settings["vocab_size"] = max(len(tokenizer), config.vocab_size)
     return settings
@@ -157,7 +168,8 @@ def tokenizer_of(start: StartingModel | None, settings: dict[str, Any], folder: 
         return PreTrainedTokenizerFast.from_pretrained(folder.tokenizer)
     if "vocab_size" not in settings:
         return start.loaded[1]
-    tokenizer = deepcopy(start.loaded[1])
+    own = start.loaded[1]
+    tokenizer = type(own).from_pretrained(folder.tokenizer) if folder.tokenizer.exists() else deepcopy(own)
     tokenizer.add_tokens(added_tokens(start, settings), special_tokens=True)
     return tokenizer
 

@@ -23,7 +23,7 @@ READING |= {"delimiter": str, "encoding": str, "keep": list}
 CORPUS = {**READING, "train": list, "dataset": object, "split": str, "weight": float}
 RUN = {
     **{"valid": list, "valid_split": str, "valid_size": int, "corpora": list, "bleu_tokenizer": str},
-    **{"output_dir": str, "model": str, "preset": str, "average_last": int, "license": str},
+    **{"output_dir": str, "model": str, "preset": str, "average_last": int, "license": str, "tokenizer": str},
     **{"swaps": float, "gnmt_alpha": float, "both_directions": bool, "monolingual": list, "teacher": str},
 }
 # The tokenizer and the class decide the rest of the config.
@@ -37,6 +37,7 @@ DATA, BUDGET = ("train", "dataset", "corpora"), ("max_steps", "num_train_epochs"
 RIVALS = (
     ("valid", "valid_split", "valid_size"),
     ("batch_tokens", "per_device_train_batch_size"),
+    ("tokenizer", "vocab_size"),
     ("schedule", "lr_scheduler_type"),
     ("label_smoothing", "label_smoothing_factor"),
 )
@@ -60,6 +61,7 @@ class Recipe:
     valid_size: int | None = None
     bleu_tokenizer: str | None = None
     model: str | None = None
+    tokenizer: str | None = None
     preset: str | None = None
     average_last: int | None = None
     license: str | None = None

@@ -11,7 +11,7 @@ from transformers import TrainerState
 
 from ...console import notice
 from ...data.multilingual import Multilingual
-from ...evaluation.scoring import Scores, score
+from ...evaluation.scoring import Scores, score, usual_metrics
 from ...model.generation_options import chosen_in, unless_replaced
 from ...translation.translator import Translator
 from .averaging import Snapshots, average
@@ -51,21 +51,23 @@ class Validation:
     def scores(self, protect: bool = True) -> dict[Direction, Scores]:
         """Those that `vanilla evaluate` would give the model as it is now."""
         scores = {}
+        options: dict[str, Any] = {"tokenize": self.bleu_tokenizer, "metrics": usual_metrics(self.model.config)}
         for direction, pairs in self.pairs.items():
             translations = translate(self.translator(direction), list(pairs["source"]), protect)
-            scores[direction] = score(translations, [list(pairs["target"])], direction[1], tokenize=self.bleu_tokenizer)
+            scores[direction] = score(translations, [list(pairs["target"])], direction[1], **options)
         return scores
 
     def try_out(self, name: str) -> Scores:
         """A candidate gets no repairs, which would hide its faults."""
         scores = mean_of(self.scores(protect=False))
-        notice(f"Trying {name}: BLEU {scores.bleu:.2f}, chrF {scores.chrf:.2f}")
+        notice(f"Trying {name}: {scores.summary()}")
         return scores
 
 
 def mean_of(directions: dict[Direction, Scores]) -> Scores:
     """Each direction counts alike, however many pairs it has."""
-    every = list(directions.values())
+    if len(every := list(directions.values())) == 1:
+        return every[0]
     bleu, chrf = fmean(each.bleu for each in every), fmean(each.chrf for each in every)
     return replace(every[0], bleu=bleu, chrf=chrf, signature=" and ".join(dict.fromkeys(e.signature for e in every)))
 
@@ -80,12 +82,12 @@ def candidates(model: Any, snapshots: Snapshots, state: TrainerState) -> Iterato
 
 
 def keep_best(validation: Validation, options: Iterator[tuple[str, Weights]]) -> tuple[str, Scores]:
-    """Leaves the winner's weights in the model. chrF decides: on a small set it is steadier than BLEU."""
+    """Leaves the winner's weights in the model."""
     best: tuple[str, Scores, Weights] | None = None
     for name, weights in options:
         validation.model.load_state_dict(weights, strict=False)  # a snapshot holds a tied matrix under one name
         scores = validation.try_out(name)
-        if best is None or scores.chrf > best[1].chrf:
+        if best is None or scores.merit > best[1].merit:
             best = name, scores, weights
     assert best is not None
     validation.model.load_state_dict(best[2], strict=False)
@@ -107,7 +109,7 @@ def choose_length_penalty(validation: Validation, best: Scores) -> tuple[float, 
         for alpha in alphas:
             search.gnmt_alpha = alpha
             scores = validation.try_out(f"a length penalty of {alpha}")
-            if scores.bleu + scores.chrf < best.bleu + best.chrf + LEAST_GAIN:
+            if scores.total < best.total + LEAST_GAIN:
                 break
             best, chosen = scores, alpha
         if chosen != first:
@@ -121,5 +123,5 @@ def choose_greedy_search(validation: Validation, with_beams: Scores) -> None:
     search = validation.model.generation_config
     beams, search.num_beams = search.num_beams, 1
     scores = validation.try_out("greedy search")
-    if scores.bleu + scores.chrf < with_beams.bleu + with_beams.chrf - GREEDY_LOSS:
+    if scores.total < with_beams.total - GREEDY_LOSS:
         search.num_beams = beams

@@ -37,6 +37,11 @@ class Texts:
     parts: list[Part]
     valid: dict[Direction, Dataset]
     monolingual: Dataset | None = None  # in the target language of the first part
+    translates: bool = True
+
+    @property
+    def pairs(self) -> Dataset:
+        return concatenate_datasets([part.pairs for part in self.parts if len(part.pairs)])
 
     @property
     def directions(self) -> list[Direction]:
@@ -62,7 +67,7 @@ def read_texts(recipe: Recipe, directions: Directions, folder: RunFolder) -> Tex
     parts = []
     for corpus in recipe.corpora:
         pairs, report = clean(directions.named(corpus), folder.cache, resuming=folder.read("plan") is not None)
-        notice(report.summary())
+        notice((report if directions.translates else replace(report, drift=None)).summary())
         direction = directions.of(corpus)
         if direction not in valid and not (recipe.both_directions and direction[::-1] in valid):
             size = recipe.valid_size or min(max(len(pairs) // 20, 1), 1000 if len(pairs) < 10**6 else 3000)
@@ -72,7 +77,7 @@ def read_texts(recipe: Recipe, directions: Directions, folder: RunFolder) -> Tex
     if recipe.both_directions:
         valid |= {each[::-1]: flipped(pairs, folder.cache) for each, pairs in valid.items() if each[::-1] not in valid}
 
-    texts = without_validation(Texts(parts, valid), recipe, folder)
+    texts = without_validation(Texts(parts, valid, translates=directions.translates), recipe, folder)
     if recipe.both_directions:
         back = [Part(flipped(part.pairs, folder.cache), part.direction[::-1], part.corpus) for part in texts.parts]
         texts = replace(texts, parts=texts.parts + back)

@@ -1,52 +1,61 @@
 """The tokenizers that a run does not learn anew: one that it is given, and a starting model's, grown if need be."""
 
+import json
 import math
-from copy import deepcopy
+import shutil
 from pathlib import Path
 from typing import Any
 
+import xxhash
 from datasets import Dataset
 
 from ...console import notice
+from ...data.encoding import describe
 from ...data.new_pieces import add_pieces, can_take_pieces
 from ...data.tokenizer import EOS, PAD, SPACE, START, character_counts, learn_merges, sample_texts
 from ...errors import UserError
 from ...pretrained.bundled import locate
 from ...pretrained.checkpoint import Checkpoint
+from ...pretrained.credit import is_hub_id
 from ...translation.protection.alphabet import Alphabet
+from .starting_model import StartingModel
 
 LEAST_SHARE = 0.003  # of the corpus's characters. A few foreign names are no reason to change a model's vocabulary.
 MOST_LONGER_PIECES = 16_000
 
 
-def read_tokenizer(source: str) -> Any:
+def given_tokenizer(source: str, start: StartingModel | None) -> Any:
+    """That of `--tokenizer`. A trained model takes only one in which all its tokens have their ids."""
     folder = Path(locate(source)).expanduser()
-    if not (folder / "tokenizer_config.json").is_file() and source.count("/") != 1:
+    if not (folder / "tokenizer_config.json").is_file() and (folder.exists() or not is_hub_id(source)):
         raise UserError(f"{source} holds no tokenizer. Give --tokenizer a model's folder, or its Hub id.")
-    return Checkpoint(str(folder)).read_tokenizer(None)
-
-
-def for_new_model(source: str) -> Any:
-    tokenizer = read_tokenizer(source)
-    if not tokenizer.is_fast or tokenizer.convert_ids_to_tokens([0, 1, 2]) != [EOS, PAD, START]:
+    given = Checkpoint(str(folder)).read_tokenizer(None)
+    if start:
+        own = start.loaded[1]
+        if type(given) is not type(own) or not own.get_vocab().items() <= given.get_vocab().items():
+            raise UserError(
+                f"the tokenizer of {source} gives other ids than the model was trained with. "
+                "Give the model's own, or one that grew from it."
+            )
+    elif not given.is_fast or given.convert_ids_to_tokens([0, 1, 2]) != [EOS, PAD, START]:
         raise UserError(
             f"{source} has another kind of tokenizer than `vanilla train` makes, and a new model cannot take it. "
             "Leave out --tokenizer, or fine-tune its own model with --model."
         )
-    return tokenizer
-
-
-def for_trained_model(own: Any, source: str | None, pairs: Dataset, folder: Path) -> Any:
-    """A copy, in which every token of the model's `own` tokenizer has its id."""
-    if source is None:
-        return grown(own, pairs, folder)
-    given = read_tokenizer(source)
-    if type(given) is not type(own) or not own.get_vocab().items() <= given.get_vocab().items():
-        raise UserError(
-            f"the tokenizer of {source} gives other ids than the model was trained with. "
-            "Give the model's own, or one that grew from it."
-        )
     return given
+
+
+def tokenizer_digest(source: str, start: StartingModel | None) -> str:
+    return xxhash.xxh3_64_hexdigest(json.dumps(describe(given_tokenizer(source, start))).encode())
+
+
+def for_fine_tuning(start: StartingModel, source: str | None, pairs: Dataset, folder: Path) -> Any:
+    """It is saved in `folder`, unless it is the starting model's own."""
+    shutil.rmtree(folder, ignore_errors=True)
+    if source is None:
+        return grown(start.loaded[1], pairs, folder)
+    (tokenizer := given_tokenizer(source, start)).save_pretrained(folder)
+    return tokenizer
 
 
 def grown(tokenizer: Any, pairs: Dataset, folder: Path) -> Any:
@@ -56,11 +65,11 @@ def grown(tokenizer: Any, pairs: Dataset, folder: Path) -> Any:
     unknown = [character for character in counts if not character.isspace() and not alphabet.knows(character)]
     share = sum(counts[character] for character in unknown if character.isalpha()) / max(counts.total(), 1)
     if share < LEAST_SHARE:
-        return deepcopy(tokenizer)
+        return tokenizer
     problem = f"The model's vocabulary lacks {share:.1%} of this text's characters"
     if not can_take_pieces(tokenizer):
         notice(f"Warning: {problem}, and this kind cannot grow. Expect poor results, or start from another model.")
-        return deepcopy(tokenizer)
+        return tokenizer
 
     # The odd letter that it has of a new script must join the others in longer pieces.
     new = list(dict.fromkeys([*unknown, *filter(alphabet.is_foreign, counts)]))
