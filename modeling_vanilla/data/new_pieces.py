@@ -1,6 +1,7 @@
 """Adds pieces to a saved tokenizer. Its old tokens keep their ids, so a trained model can go on from there."""
 
 import json
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -46,10 +47,10 @@ def extend_backend(file: Path, vocab: dict[str, int], merges: Merges) -> None:
 
 def extend_sentencepiece(file: Path, pieces: list[str]) -> None:
     try:
-        from sentencepiece.sentencepiece_model_pb2 import ModelProto
+        proto = import_module("sentencepiece.sentencepiece_model_pb2").ModelProto
     except ImportError as error:
         raise UserError(needs_extra("Growing this vocabulary", "import")) from error
-    model = ModelProto.FromString(file.read_bytes())
+    model = proto.FromString(file.read_bytes())
     known = {entry.piece for entry in model.pieces}
-    model.pieces.extend(ModelProto.SentencePiece(piece=piece, score=SCORE) for piece in pieces if piece not in known)
+    model.pieces.extend(proto.SentencePiece(piece=piece, score=SCORE) for piece in pieces if piece not in known)
     file.write_bytes(model.SerializeToString())

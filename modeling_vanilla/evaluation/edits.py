@@ -55,7 +55,10 @@ class ErrorRate(Percentage):
 
     def __init__(self, *, of_words: bool) -> None:
         super().__init__()
-        self.name, self.units = ("WER", str.split) if of_words else ("CER", str)
+        self.name, self.of_words = "WER" if of_words else "CER", of_words
+
+    def units(self, text: str) -> Sequence[str]:
+        return text.split() if self.of_words else text
 
     def _compute_segment_statistics(self, hypothesis: str, ref_kwargs: dict) -> list[int]:
         references = map(self.units, ref_kwargs["references"])

@@ -34,14 +34,14 @@ class Scores:
     A metric that was not asked for is None.
     """
 
-    bleu: Any = None
-    chrf: Any = None
-    signature: Any = None
-    chrf_signature: Any = None
+    bleu: float | None = None
+    chrf: float | None = None
+    signature: str | None = None
+    chrf_signature: str | None = None
     paper_bleu: float | None = None  # not comparable with `bleu`
-    exact: Any = None
-    cer: Any = None
-    wer: Any = None
+    exact: float | None = None
+    cer: float | None = None
+    wer: float | None = None
     comparisons: dict[str, Comparison] | None = None  # with a baseline, for each metric
 
     @property
@@ -56,7 +56,7 @@ class Scores:
     @property
     def merit(self) -> float:
         """What ranks two sets of weights. On a small set, characters are steadier than words or whole outputs."""
-        return -self.cer if self.chrf is None else self.chrf
+        return -self.values["cer"] if self.chrf is None else self.chrf
 
     @property
     def total(self) -> float:

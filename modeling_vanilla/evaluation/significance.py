@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from sacrebleu.metrics.base import Metric
 from sacrebleu.significance import PairedTest
@@ -30,6 +31,7 @@ def compare(
     references: Sequence[Sequence[str]],
     metrics: Mapping[str, Metric],
 ) -> dict[str, Comparison]:
+    results: dict[str, list[Any]]
     signatures, results = PairedTest([("baseline", baseline), ("system", hypotheses)], metrics, references, "bs")()
     comparisons = {}
     for name, (label, signature) in zip(metrics, signatures.items(), strict=True):

@@ -78,8 +78,8 @@ def export_onnx(
         tabled = with_position_tables(plain)
         for name, graph in ((ENCODER, encoder_graph), (DECODER, decoder_graph)):
             (folder / name).write_bytes(graph(tabled).SerializeToString())
-        sessions = (onnxruntime.InferenceSession(folder / name) for name in (ENCODER, DECODER))
-        require_same_steps(*sessions, plain)
+        encoder, decoder = (onnxruntime.InferenceSession(folder / name) for name in (ENCODER, DECODER))
+        require_same_steps(encoder, decoder, plain)
         write_settings(folder, config, settings, tokenizer)
         write_card(folder, config, credit or Credit(), CARD + as_section(notes), library="transformers.js")
     return notes

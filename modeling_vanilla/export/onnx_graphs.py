@@ -15,6 +15,7 @@ from ..model.cache import KeysValues
 OPSET = 18
 BATCH, SOURCE, TARGET, PAST = "batch_size", "encoder_sequence_length", "decoder_sequence_length", "past_length"
 EXAMPLE_SIZES = {BATCH: 2, SOURCE: 5, TARGET: 3, PAST: 4}  # all different, or the tracer would take two for one
+TYPES: dict[int, torch.dtype] = {TensorProto.INT64: torch.int64, TensorProto.FLOAT: torch.float32}
 
 Shapes = dict[str, list[str | int]]
 
@@ -101,7 +102,8 @@ def decoder_graph(model: Any) -> onnx.ModelProto:
     for stored, output in zip(cache("past_key_values", encoder=SOURCE), later.output, strict=True):
         later.node.append(helper.make_node("Identity", [stored], [output.name]))
     graph = decoder.graph
-    graph.node.insert(0, helper.make_node("If", ["use_cache_branch"], source, then_branch=later, else_branch=first))
+    choice = helper.make_node("If", ["use_cache_branch"], list(source), then_branch=later, else_branch=first)
+    graph.node.insert(0, choice)
 
     inputs |= cache("past_key_values", decoder=PAST, encoder="past_encoder_length") | {"use_cache_branch": [1]}
     set_interface(graph, inputs, logits | cache("present", decoder="total_length", encoder=SOURCE))
@@ -110,7 +112,7 @@ def decoder_graph(model: Any) -> onnx.ModelProto:
 
 def traced(part: Part, inputs: Shapes, outputs: Shapes) -> onnx.ModelProto:
     examples = tuple(
-        torch.ones([EXAMPLE_SIZES.get(str(size), size) for size in shape], dtype=TYPES[type_of(name)])  # type: ignore[arg-type]
+        torch.ones([EXAMPLE_SIZES.get(str(size)) or int(size) for size in shape], dtype=TYPES[type_of(name)])
         for name, shape in inputs.items()
     )
     free = [
@@ -140,9 +142,6 @@ def traced(part: Part, inputs: Shapes, outputs: Shapes) -> onnx.ModelProto:
     model.graph.ClearField("metadata_props")
     set_interface(model.graph, inputs, outputs)
     return model
-
-
-TYPES = {TensorProto.INT64: torch.int64, TensorProto.FLOAT: torch.float32}
 
 
 def type_of(name: str) -> int:

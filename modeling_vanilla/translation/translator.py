@@ -63,7 +63,8 @@ class Translator:
         """The languages are those of every call that does not name its own."""
         self.model, self.tokenizer, self.precision = model, tokenizer, precision
         self.source_lang, self.target_lang = source_lang, target_lang
-        self._alphabet = Alphabet(tokenizer, codes_of(model.config) if Multilingual.of(model.config) else ())
+        read = codes_of(model.config) if Multilingual.of(model.config) else [model.config.source_lang or ""]
+        self._alphabet = Alphabet(tokenizer, read)
         self._lock = threading.RLock()
 
     @classmethod
@@ -165,8 +166,8 @@ class Translator:
             if not is_translator(self.model.config):
                 if glossary is not None or memory is not None or (finder and finder.patterns):
                     raise UserError("This model does not translate, so it takes no glossary, memory or patterns.")
-                whole = write_whole(writer, texts, min(LONGEST_SENTENCE, self.model.config.position_limit))
-                return whole[0] if isinstance(texts, Text) else whole
+                answers = write_whole(writer, texts, min(LONGEST_SENTENCE, self.model.config.position_limit))
+                return answers[0] if isinstance(texts, Text) else answers
             repairer = Repairer(writer, prepare, Reader(alphabet if finder else None, glossary))
             recaller = None if memory is None else Recaller(as_memory(memory, *astuple(languages)), repairer)
             rows: list[Row] = []

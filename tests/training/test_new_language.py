@@ -8,6 +8,7 @@ from modeling_vanilla import UserError
 from modeling_vanilla.pretrained.loading import load
 from modeling_vanilla.training.run import train
 from modeling_vanilla.training.run.tokenizer_choice import grown
+from tests.pretrained.many_languages import tokenizer_of
 from tests.pretrained.originals import marian
 from tests.toy_translator import CHECKPOINT, sides, toy_pairs, toy_translator
 from tests.training.helpers import SMALL, assert_same_weights, run_options, write_corpus
@@ -49,12 +50,19 @@ def test_a_stray_name_grows_nothing(tmp_path):
     assert grown(old, as_dataset([*toy_pairs()[:200], ("Łódź", "Łódź")]), tmp_path) is old
 
 
-def test_a_marian_tokenizer_stops_losing_the_new_script(tmp_path):
-    old = load(marian(tmp_path / "marian"))[1]
+@pytest.mark.parametrize("name", ["marian", "nllb-200-distilled-600M", "mbart-large-50-many-to-many-mmt"])
+def test_an_imported_tokenizer_stops_losing_the_new_script(tmp_path, name):
+    old = load(marian(tmp_path / name))[1] if name == "marian" else tokenizer_of(name, tmp_path)[0]
+    old.tgt_lang = getattr(old, "src_lang", None)
     new, (source, target) = grown(old, as_dataset(PAIRS), tmp_path / "grown"), PAIRS[0]
     assert old.unk_token_id in old(text_target=target).input_ids
     assert new.decode(new(text_target=target).input_ids, skip_special_tokens=True) == target
     assert new.encode(source) == old.encode(source) and old.get_vocab().items() < new.get_vocab().items()
+
+
+def test_a_vocabulary_that_cannot_grow_says_so(tmp_path, capsys):
+    old = tokenizer_of("m2m100_418M", tmp_path)[0]
+    assert grown(old, as_dataset(PAIRS), tmp_path / "grown") is old and "cannot grow" in capsys.readouterr().err
 
 
 def test_a_run_grows_its_model_and_another_can_reuse_the_tokenizer(tmp_path, tokenizers):

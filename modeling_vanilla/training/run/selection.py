@@ -66,7 +66,8 @@ class Validation:
 
 def mean_of(directions: dict[Direction, Scores]) -> Scores:
     """Each direction counts alike, however many pairs it has."""
-    if len(every := list(directions.values())) == 1:
+    every: list[Any] = list(directions.values())
+    if len(every) == 1:
         return every[0]
     bleu, chrf = fmean(each.bleu for each in every), fmean(each.chrf for each in every)
     return replace(every[0], bleu=bleu, chrf=chrf, signature=" and ".join(dict.fromkeys(e.signature for e in every)))
