@@ -35,9 +35,10 @@ conformance: .venv/installed
 .venv/bin/python:
 	$(PYTHON) -m venv .venv
 
+# Compiling every module of every library would take minutes. Python compiles those that are imported.
 .venv/installed: pyproject.toml | .venv/bin/python
-	.venv/bin/python -m pip install '$(TORCH)'
-	.venv/bin/python -m pip install -e '.[all,dev]'
+	.venv/bin/python -m pip install --no-compile '$(TORCH)'
+	.venv/bin/python -m pip install --no-compile -e '.[all,dev]'
 	touch $@
 
 # Holds only what differs from .venv, and finds the rest there: torch is too large to install twice.
