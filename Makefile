@@ -3,6 +3,7 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 OLDEST_TRANSFORMERS = transformers==5.17.0
 PYTEST_OPTIONS ?= -n 2
+PIP_OPTIONS ?=
 
 .PHONY: demo test lint test-slow test-oldest conformance
 
@@ -35,10 +36,9 @@ conformance: .venv/installed
 .venv/bin/python:
 	$(PYTHON) -m venv .venv
 
-# Compiling every module of every library would take minutes. Python compiles those that are imported.
 .venv/installed: pyproject.toml | .venv/bin/python
-	.venv/bin/python -m pip install --no-compile '$(TORCH)'
-	.venv/bin/python -m pip install --no-compile -e '.[all,dev]'
+	.venv/bin/python -m pip install $(PIP_OPTIONS) '$(TORCH)'
+	.venv/bin/python -m pip install $(PIP_OPTIONS) -e '.[all,dev]'
 	touch $@
 
 # Holds only what differs from .venv, and finds the rest there: torch is too large to install twice.

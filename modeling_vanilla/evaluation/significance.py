@@ -31,8 +31,8 @@ def compare(
     references: Sequence[Sequence[str]],
     metrics: Mapping[str, Metric],
 ) -> dict[str, Comparison]:
-    results: dict[str, list[Any]]
-    signatures, results = PairedTest([("baseline", baseline), ("system", hypotheses)], metrics, references, "bs")()
+    test: Any = PairedTest([("baseline", baseline), ("system", hypotheses)], metrics, references, "bs")
+    signatures, results = test()
     comparisons = {}
     for name, (label, signature) in zip(metrics, signatures.items(), strict=True):
         old, new = (Estimate(float(one.score), float(one.mean), float(one.ci)) for one in results[label])

@@ -122,8 +122,6 @@ def small_model(**settings):
 
 @pytest.mark.parametrize("settings", [{}, {"activation": "swish", "attention_bias": True, "output_bias": True}])
 def test_a_training_pass_has_the_plain_gradients(settings):
-    if IS_INTERPRETED:
-        pytest.skip("the interpreter has no bf16")
     model = small_model(**settings).train()
     model.forward = torch.autocast(DEVICE, DTYPE)(model.forward)
     segments = torch.tensor([[1] * 9 + [2] * 20 + [0] * 3, [1] * 32], device=DEVICE)
@@ -131,7 +129,7 @@ def test_a_training_pass_has_the_plain_gradients(settings):
     batch["labels"].masked_fill_(segments == 0, -100)
     batch |= {"segment_ids": segments, "decoder_segment_ids": segments}
     step = SummedLoss(model).with_gradients
-    assert step_fault(step(batch, list(StandIns(model).replacements())), step(batch), DTYPE) is None
+    assert step_fault(step(batch, list(StandIns(model, DTYPE).replacements())), step(batch), DTYPE) is None
 
 
 def test_the_decoding_check_passes_and_would_notice(monkeypatch):
