@@ -1,6 +1,5 @@
-# Needs only Python 3.11 or later and make. Each target sets up the environment that it uses.
-PYTHON ?= python3
-TORCH ?= torch==2.13.0
+# Needs only Python 3.14 and make. Each target sets up the environment that it uses.
+PYTHON ?= python$(shell cat .python-version)
 OLDEST_TRANSFORMERS = transformers==5.17.0
 PYTEST_OPTIONS ?= -n 2
 PIP_OPTIONS ?=
@@ -37,7 +36,6 @@ conformance: .venv/installed
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml | .venv/bin/python
-	.venv/bin/python -m pip install $(PIP_OPTIONS) '$(TORCH)'
 	.venv/bin/python -m pip install $(PIP_OPTIONS) -e '.[all,dev]'
 	touch $@
 

@@ -14,6 +14,7 @@ REAL_HOME = os.environ.setdefault("REAL_HF_HOME", os.environ.get("HF_HOME", str(
 SERVER, HOME = HubServer(), tempfile.mkdtemp(prefix="huggingface-")
 atexit.register(shutil.rmtree, HOME, ignore_errors=True)
 os.environ.update(HF_ENDPOINT=SERVER.url, HF_HOME=HOME, HF_HUB_DISABLE_XET="1", HF_HUB_DISABLE_TELEMETRY="1")
+os.environ["HF_HUB_ETAG_TIMEOUT"] = "600"  # a mirror may be slow, but more than 24 days overflows httpcore2's wait
 for name in ("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_TOKEN_PATH", "HF_HUB_CACHE", "HF_HUB_OFFLINE"):
     os.environ.pop(name, None)
 

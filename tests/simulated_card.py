@@ -121,6 +121,7 @@ class Card:
                 mock.patch.object(torch.autocast, "__init__", on_cpu(torch.autocast.__init__)),
                 mock.patch.object(torch, "is_autocast_enabled", on_cpu(torch.is_autocast_enabled)),
                 mock.patch.object(torch, "get_autocast_dtype", on_cpu(torch.get_autocast_dtype)),
+                mock.patch.object(torch.version, "cuda", None),  # so that nothing takes it for one that runs Triton
                 mock.patch.dict("os.environ"),
             ):
                 stack.enter_context(patch)

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sized
-from typing import TypeVar
 
 from rich.progress import BarColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
 
@@ -10,10 +9,8 @@ from ..console import console, notice
 
 SECONDS_BETWEEN_NOTICES = 15  # in a log, which cannot show a bar
 
-Batch = TypeVar("Batch", bound=Sized)
 
-
-def with_progress(
+def with_progress[Batch: Sized](
     batches: Iterable[Batch], description: str, total: int | None = None, unit: str = "pairs"
 ) -> Iterator[Batch]:
     clock = TimeRemainingColumn() if total else TimeElapsedColumn()

@@ -7,7 +7,7 @@ from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
-from typing import Any, AnyStr, Generic
+from typing import Any
 
 from ..console import notice
 from ..data.lines import File, open_bytes, plain_suffix
@@ -26,8 +26,8 @@ MAX_BYTES = 256 << 20  # a document is held in memory, at many times its size
 
 
 @dataclass(frozen=True)
-class Translated(Generic[AnyStr]):
-    content: AnyStr
+class Translated[Content: (str, bytes)]:
+    content: Content
     review: Review
 
 
@@ -76,16 +76,16 @@ def check_output(output: Path, source: File, format: str | None) -> None:
     refuse_overwriting(output, [source])
 
 
-def translate_content(
+def translate_content[Content: (str, bytes)](
     translator: Translator,
-    content: AnyStr,
+    content: Content,
     format: str | None = None,
     *,
     name: str = "the input",
     encoding: str | None = None,
     text_columns: Sequence[str | int] = (),
     **options: Any,
-) -> Translated[AnyStr]:
+) -> Translated[Content]:
     """A string gives a string, and bytes give bytes. With no `format`, the suffix of `name` chooses one."""
     format = format_of(name, format)
     if isinstance(content, bytes):

@@ -38,7 +38,7 @@ class Percentage(Metric):
         return Score(self.name, 100 * count / max(total, 1))
 
     def _aggregate_and_compute(self, stats: list[list[Any]]) -> Score:
-        return self._compute_score_from_stats(np.sum(stats, 0))
+        return self._compute_score_from_stats(list(np.sum(stats, 0)))
 
 
 class ExactMatch(Percentage):

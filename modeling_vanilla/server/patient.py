@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import nullcontext
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from ..translation.protection.alignment import Alignment, Cut
 from ..translation.translator import Translator
@@ -14,9 +14,6 @@ from .directions import Direction
 from .scheduler import SHORT, Scheduler, size_of
 
 FIRST_TURN = 200  # characters
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class ClientLeft(Exception):
@@ -44,7 +41,7 @@ class PatientTranslator(Translator):
             return self.wait_for(partial(self.scheduler.translate, self.direction, texts, n))
         return super().n_best(texts, n, **options)
 
-    def in_turns(
+    def in_turns[Item, Result](
         self, work: Callable[[list[Item]], list[Result]], items: list[Item], sizes: Sequence[int]
     ) -> list[Result]:
         results: list[Result] = []
@@ -57,7 +54,9 @@ class PatientTranslator(Translator):
             )
         return results
 
-    def timed(self, work: Callable[[list[Item]], list[Result]], items: list[Item], size: int) -> list[Result]:
+    def timed[Item, Result](
+        self, work: Callable[[list[Item]], list[Result]], items: list[Item], size: int
+    ) -> list[Result]:
         """The next turn's size follows from this one's speed, so it suits any model and processor."""
         began = time.perf_counter()
         with self.direction.translator.evaluating():
@@ -66,7 +65,7 @@ class PatientTranslator(Translator):
         self.turn_size = max(FIRST_TURN, min(fitting, 2 * self.turn_size))
         return results
 
-    def wait_for(self, request: Callable[[], Coroutine[Any, Any, Result]]) -> Result:
+    def wait_for[Result](self, request: Callable[[], Coroutine[Any, Any, Result]]) -> Result:
         if not self.is_wanted:
             raise ClientLeft
         return asyncio.run_coroutine_threadsafe(request(), self.loop).result()

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import islice
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from ..translation.marked import Text
 from ..translation.results import Translation
@@ -22,8 +22,6 @@ BATCH = 16_000  # characters
 # A short request waits for one turn at most. A turn must outlast a few lone sentences, or long work would crawl.
 TURN_SECONDS, SENTENCES_A_TURN = 0.05, 3
 QUIET_SECONDS, TIMES_LONGER_IF_QUIET = 30, 4
-
-Result = TypeVar("Result")
 
 
 class Short(NamedTuple):
@@ -53,7 +51,7 @@ class Scheduler:
         self.shorts.append(Short(direction, n, texts, answer := self.promise()))
         return await answer
 
-    async def take_turn(self, work: Callable[[], Result]) -> Result:
+    async def take_turn[Result](self, work: Callable[[], Result]) -> Result:
         self.turns.append(Turn(work, answer := self.promise()))
         return await answer
 
@@ -101,7 +99,7 @@ def translate_together(batch: list[Short]) -> list[Any]:
     return translate_together(batch[: len(batch) // 2]) + translate_together(batch[len(batch) // 2 :])
 
 
-def outcome_of(work: Callable[[], Result]) -> Result | Exception:
+def outcome_of[Result](work: Callable[[], Result]) -> Result | Exception:
     try:
         return work()
     except Exception as error:

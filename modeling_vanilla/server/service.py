@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from typing import TypeVar
 
 from starlette.exceptions import HTTPException
 
@@ -20,8 +19,6 @@ from .patient import PatientTranslator
 from .scheduler import SHORT, Scheduler, outcome_of, size_of
 
 FILES_AT_ONCE = 4  # a parsed file takes many times its size
-
-Result = TypeVar("Result")
 
 
 class Service:
@@ -60,7 +57,7 @@ class Service:
             return await self.scheduler.translate(direction, texts, n)
         return await self.on_a_thread(direction, lambda translator: translator.n_best(texts, n, **direction.options))
 
-    async def on_a_thread(self, direction: Direction, work: Callable[[Translator], Result]) -> Result:
+    async def on_a_thread[Result](self, direction: Direction, work: Callable[[Translator], Result]) -> Result:
         """If the client leaves, the work ends at its next use of the model, and keeps its place until then."""
         translator = PatientTranslator(direction, self.scheduler)
         # The error travels as a value, since asyncio would log one that nobody waits for, with its message.

@@ -102,7 +102,7 @@ def test_the_model_adds_no_syntax_to_a_message(source, written, kept):
 @pytest.mark.parametrize(
     ("format", "source", "message"),
     [
-        ("json", '{\n"a": "b",\n}', "line 3, column 1: not valid JSON"),
+        ("json", '{\n"a": "b",\n}', "line 2, column 9: not valid JSON"),
         ("yaml", "a: b\nc: d: e\n", "line 2: not valid YAML"),
         ("json", "[" * 100_000, "nested"),
         ("yaml", "[" * 100_000, "nest"),

@@ -89,9 +89,9 @@ def test_a_signal_to_one_rank_saves_and_the_second_epoch_resumes_exactly(tmp_pat
 
 
 def train_counting_tokenizers(options):
-    def counted(*args, build=preparation.train_tokenizer):
+    def counted(*args, build=preparation.train_tokenizer, **settings):
         Path(options["output_dir"]).with_name(f"tokenizer-of-{os.environ['RANK']}").touch()
-        return build(*args)
+        return build(*args, **settings)
 
     preparation.train_tokenizer = counted
     train(**options)

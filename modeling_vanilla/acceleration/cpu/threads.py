@@ -7,12 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
 
 import torch
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 CGROUP = Path("/sys/fs/cgroup")
 QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])  # versions 2 and 1
 
@@ -32,7 +29,7 @@ def cores_in_quota() -> int | None:
     return None
 
 
-def in_threads(work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
+def in_threads[Item, Result](work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
     """Each thread, this one among them, takes the next item when it is free."""
     if threads == 1 or len(items) == 1:
         return [work(item) for item in items]

@@ -3,14 +3,12 @@
 import functools
 from collections.abc import Callable
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import distributed
 
 from ...errors import UserError
-
-T = TypeVar("T")
 
 
 @functools.cache
@@ -32,7 +30,7 @@ def wait_for_all() -> None:
     largest(0)
 
 
-def on_first_rank(work: Callable[[], T]) -> T:
+def on_first_rank[T](work: Callable[[], T]) -> T:
     """Runs `work` once, and gives every process its result. After a user's mistake, only the first reports it."""
     if not distributed.is_initialized():
         return work()
