@@ -25,7 +25,7 @@ RETIRED = """attention_kernels call dropout graphs inference loop memory outputs
 STOCK_MODULES = {nn.Linear, nn.LayerNorm, nn.Embedding, nn.Identity, nn.ModuleList}
 # These put classes of their own into a model, and need none of them to load it again.
 WRAPPERS = ("peft.", "bitsandbytes.", "torchao.", "deepspeed.", "transformers.", "torch.distributed.", "torch._dynamo.")
-HUB_OPTIONS = ("cache_dir", "local_files_only", "token", "revision", "subfolder")
+HUB_OPTIONS = {"cache_dir", "local_files_only", "token", "revision", "subfolder"}
 
 
 def code_files() -> list[Path]:
@@ -124,9 +124,7 @@ class TransformersModel(PushesPrivately, PreTrainedModel):
             saved = vars(kwargs["config"])
         elif source is not None:
             with suppress(OSError):  # transformers says what is wrong with the folder
-                saved = PreTrainedConfig.get_config_dict(source, **{k: kwargs[k] for k in HUB_OPTIONS if k in kwargs})[
-                    0
-                ]
+                saved, _ = PreTrainedConfig.get_config_dict(source, **{k: kwargs[k] for k in HUB_OPTIONS & {*kwargs}})
         savers = {*(saved.get("architectures") or [])} - {name.split(".")[1] for name in AUTO_MAP.values()}
         if kwargs.pop("ignore_own_classes", False):
             saved, savers = {}, set()
@@ -162,6 +160,8 @@ class VocabularyMixin(PreTrainedModel):
         self, new_num_tokens: int | None = None, pad_to_multiple_of: int | None = None, mean_resizing: bool = True
     ) -> nn.Module:
         """Resizes the joint vocabulary or, as in Marian, the source's if there are two."""
+        if not isinstance(pad_to_multiple_of, int | None):
+            raise ValueError(f"pad_to_multiple_of must be a whole number, not {pad_to_multiple_of!r}")
         size = len(self.base_model.encoder.embed_tokens.weight) if new_num_tokens is None else new_num_tokens
         size += -size % (pad_to_multiple_of or 1)
         resize(self.base_model.encoder.embed_tokens, size, mean_resizing)
