@@ -20,7 +20,7 @@ from .kernels.softmax_loss import losses_and_gradient
 
 
 class StandIns:
-    """For one forward pass of a model whose modules are all stock ones."""
+    """For the forward passes of a model whose modules are all stock ones."""
 
     def __init__(self, model: Any, dtype: torch.dtype = torch.bfloat16) -> None:
         self.model, self.dtype = model, dtype

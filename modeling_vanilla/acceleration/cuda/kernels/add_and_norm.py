@@ -7,6 +7,8 @@ import triton
 import triton.language as tl
 from torch import Tensor, nn
 
+from . import OPTIONS
+
 NUMBERS_A_BLOCK = 2048
 BACKWARD_PROGRAMS = 1024  # each sums the norm's gradients over its own rows, so that no sum depends on timing
 WARPS = 4
@@ -72,7 +74,8 @@ def layout(x: Tensor) -> tuple[int, int, dict[str, int]]:
     """The rows, their blocks, and the kernels' sizes."""
     width, columns = x.shape[-1], max(triton.next_power_of_2(x.shape[-1]), 4)
     rows, height = x.numel() // width, max(NUMBERS_A_BLOCK // columns, 1)
-    return rows, triton.cdiv(rows, height), {"WIDTH": width, "ROWS": height, "COLUMNS": columns, "num_warps": WARPS}
+    sizes = {"WIDTH": width, "ROWS": height, "COLUMNS": columns, "num_warps": WARPS}
+    return rows, triton.cdiv(rows, height), sizes | OPTIONS
 
 
 def add_and_norm(x: Tensor, y: Tensor, norm: nn.LayerNorm) -> Tensor:

@@ -7,9 +7,11 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
+from . import OPTIONS
+
 MOST_TRAINED_KEYS = 128  # the backward pass holds all the keys of a head at once
-FORWARD = {"QUERIES": 64, "KEYS": 64, "num_warps": 4, "num_stages": 1}
-BACKWARD = {"QUERIES": 32, "num_warps": 8, "num_stages": 2}
+FORWARD = {"QUERIES": 64, "KEYS": 64, "num_warps": 4, "num_stages": 1, **OPTIONS}
+BACKWARD = {"QUERIES": 32, "num_warps": 8, "num_stages": 2, **OPTIONS}
 
 
 @triton.jit

@@ -7,6 +7,8 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
+from . import OPTIONS
+
 BLOCK = tl.constexpr(256)
 BLOCKS_A_PROGRAM = tl.constexpr(8)
 LOWEST = tl.constexpr(-1e38)  # stands for minus infinity, which marks what has been taken
@@ -91,9 +93,9 @@ def best_continuations(
     blocks = triton.cdiv(vocab, BLOCK.value)
     inputs = logits, banned_until, length, log_p.new_empty(sentences * beams, 2, blocks)
     summarise_blocks[sentences * beams, triton.cdiv(blocks, BLOCKS_A_PROGRAM.value)](
-        *inputs, vocab, stride, blocks, renormalise
+        *inputs, vocab, stride, blocks, renormalise, **OPTIONS
     )
     totals, choices = log_p.new_empty(sentences, count), length.new_empty(sentences, count)
     sizes = whole(beams), whole(blocks), count, whole(count)
-    choose[(sentences,)](*inputs, log_p.contiguous(), totals, choices, vocab, stride, blocks, beams, *sizes)
+    choose[(sentences,)](*inputs, log_p.contiguous(), totals, choices, vocab, stride, blocks, beams, *sizes, **OPTIONS)
     return totals, choices

@@ -5,6 +5,8 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
+from . import OPTIONS
+
 BLOCK, WARPS = 8192, 8
 
 
@@ -57,5 +59,6 @@ def losses_and_gradient(
         *(logits, labels.contiguous(), losses, gradient, vocab, width, float(smoothing), float(r_drop)),
         *(block, bool(r_drop)),
         num_warps=WARPS,
+        **OPTIONS,
     )
     return losses, gradient
