@@ -14,11 +14,11 @@ COMMANDS = {
     "train": "train or fine-tune a translator on your files",
     "translate": "translate text, a file or standard input",
     "serve": "answer LibreTranslate's API, with a front page",
-    "evaluate": "score a model or its output with BLEU and chrF",
+    "evaluate": "score a model or its output with BLEU, chrF or error rates",
     "check": "show what training would keep and drop from your files",
     "explain": "write a page that shows attention at work on a sentence",
     "import": "convert a Marian, NLLB, M2M100, mBART, BART or FSMT model",
-    "export": "write a model for Marian or CTranslate2",
+    "export": "write a model for Marian, CTranslate2 or ONNX",
     "upload": "send a model folder to the Hugging Face Hub, privately",
 }
 

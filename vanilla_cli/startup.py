@@ -10,7 +10,7 @@ from importlib import import_module
 def import_library() -> None:
     """torch and transformers make half a million objects that last as long as the process.
 
-    The collector would walk them again and again while they are made, and once more at exit, to find nothing.
+    The collector would walk them again and again while they are made, to find nothing.
     """
     if "modeling_vanilla" in sys.modules:  # inside someone else's program, whose collector is not ours to tune
         return
@@ -18,6 +18,7 @@ def import_library() -> None:
     try:
         import_module("modeling_vanilla")
         gc.freeze()
+        atexit.register(gc.unfreeze)  # or Triton reports its frozen objects as leaks, in thirty lines
     finally:
         gc.enable()
 

@@ -184,3 +184,9 @@ def test_a_pipe_is_answered_line_by_line_and_ends_quietly_when_closed(folder):
             assert (process.wait(), process.stderr.read()) == (0, b"")
         finally:
             watchdog.cancel()
+
+
+def test_a_process_that_meets_a_mistake_prints_one_line_and_nothing_as_it_ends(tmp_path):
+    command = [sys.executable, "-m", "vanilla_cli", "translate", "--model", str(tmp_path), "Hello."]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
