@@ -25,6 +25,7 @@ def kinds(source, translation, languages="en de", **options):
         ("-4 °C and 5%", "minus 4 Grad und 5 Prozent", "en de"),
         ("on 12/25/2020", "am 25. Dezember 2020", "en de"),
         ("in October", "10월에", "en ko"),
+        ("10월에", "in October", "ko en"),
         ("the 1990s and 2018-19", "die Neunziger und 2018/2019", "en de"),
         ("5 to 6 million", "500만에서 600만", "en ko"),
         ("60 miles away", "rund 100 km entfernt", "en de"),
@@ -47,6 +48,8 @@ def test_what_a_good_translator_changes_is_allowed(source, translation, language
     [
         ("Room 4471", "Zimmer 441", "number"),
         ("3 dogs", "dreizehn Hunde", "number"),
+        ("It cost 9 euros in September", "Es kostete Euro im September", "number"),
+        ("2 million people", "ein paar Millionen Menschen", "number"),
         ("3 dogs and 3 cats", "3 Hunde und Katzen", "number"),
         ("75 000 shops", "75 0000 Läden", "number"),
         ("1 224 km of pipe", "eine Leitung von 224 km", "number"),

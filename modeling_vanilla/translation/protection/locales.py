@@ -36,7 +36,7 @@ OTHER_SCALES = {
 }
 OTHER_NUMBER_WORDS = {
     "en": {1: "once single", 2: "twice double duo pair couple both", 3: "triple trio", 10: "decade teen", 12: "dozen"},
-    "de": {2: "doppel beide paar", 10: "jahrzehnt", 12: "dutzend"},
+    "de": {2: "doppel beide", 10: "jahrzehnt", 12: "dutzend"},
 }
 BELOW_ZERO = ["minus", "below", "negative", "unter null", "bajo cero", "sous zéro", "영하", "零下", "氷点下", "мороз"]
 LEXICON = [*range(101), *range(200, 1001, 100), *range(2000, 10001, 1000)]

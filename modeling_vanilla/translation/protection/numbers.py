@@ -79,7 +79,7 @@ class Side:
     def squeezed(self) -> str:
         return squeezed(self.text)
 
-    def spells(self, value: Decimal, may_be_article: bool = True) -> bool:
+    def spells(self, value: Decimal, may_be_article: bool = True, may_be_month: bool = True) -> bool:
         """Whether the value stands there as a word or a month. A word accounts for one number."""
         if self.in_words[value] > (self.articles if value == 1 and not may_be_article else 0):
             self.in_words[value] -= 1
@@ -88,7 +88,11 @@ class Side:
             return False
         if value > 100:
             return any(spelling in self.squeezed for spelling in self.language.spellings(int(value)))
-        return self.language.names_month(int(value), self.text)
+        return may_be_month and self.language.names_month(int(value), self.text)
+
+    def has_month_in_letters(self, value: Decimal) -> bool:
+        """Then that month in the translation is accounted for, and cannot stand for a number as well."""
+        return 1 <= value <= 12 and self.language.names_month(int(value), re.sub(r"\d", " ", self.text))
 
 
 class NumberMatch:
@@ -171,7 +175,8 @@ class NumberMatch:
         hours = {(value + 12) % 24 for value in wanted.values if wanted.clock in ("p", "h") and value <= 24}
         decades = decades_of(wanted, self.source)
         is_article = wanted.amounts == {1} and not wanted.clock and COUNTS.match(self.source.text, wanted.end)
-        if any(self.target.spells(value, bool(is_article)) for value in wanted.amounts | hours | decades):
+        values, is_taken = wanted.amounts | hours | decades, self.source.has_month_in_letters
+        if any(self.target.spells(value, bool(is_article), not is_taken(value)) for value in values):
             self.in_words += [wanted] if not decades else []
             return self.keeps_sign_and_unit(wanted, Number(0, 0, "", 0, set()))
         if is_article and not self.added and (self.source.writes_digits or self.target.has_english_article):
