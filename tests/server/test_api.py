@@ -64,7 +64,7 @@ def test_a_long_text_gets_the_translation_of_the_python_call(server, bundled, fo
 @pytest.mark.parametrize(
     ("text", "language"),
     [
-        ("Hello", "en"),
+        ("Welcome", "en"),
         ("Das ist mein Haus.", "de"),
         ("나는 학생입니다.", "ko"),
         ("Où est la gare, s'il vous plaît ?", "fr"),
