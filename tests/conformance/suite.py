@@ -60,5 +60,6 @@ class TestVanilla(test_modeling_common.ModelTesterMixin, GenerationTesterMixin, 
 
     def test_resize_tokens_embeddings(self):
         """We refuse a fractional `pad_to_multiple_of` too, in other words."""
-        self.assertRaisesRegex = lambda error, _: self.assertRaises(error)
+        raises = self.assertRaisesRegex
+        self.assertRaisesRegex = lambda error, _: raises(error, r"pad_to_multiple_of must be a whole number, not 1\.3")
         super().test_resize_tokens_embeddings()
